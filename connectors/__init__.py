@@ -1,0 +1,1 @@
+"""The outside world: Kafka, files and feeds in; webhooks out."""

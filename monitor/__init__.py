@@ -1,0 +1,1 @@
+"""What Foreshock decides: embedding, clustering, lifecycles and alerts, and the commands that run them."""

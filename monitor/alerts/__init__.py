@@ -1,0 +1,1 @@
+"""Which topics deserve an alert, and what it says."""

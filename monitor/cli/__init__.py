@@ -1,0 +1,24 @@
+"""The `foreshock` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
+
+import sys
+
+import typer
+
+from monitor.cli import delivery, replay, service, store
+from state.records import ForeshockError
+
+app = typer.Typer(
+    help="Foreshock tells you that a topic is forming in the news while it is still a handful of articles.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for group in (replay, service, store, delivery):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except ForeshockError as error:
+        sys.exit(f"foreshock: {error}")

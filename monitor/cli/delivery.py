@@ -1,0 +1,5 @@
+"""Commands about endpoints and the outbox."""
+
+import typer
+
+app = typer.Typer()

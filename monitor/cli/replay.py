@@ -1,0 +1,5 @@
+"""Commands that run the pipeline over files."""
+
+import typer
+
+app = typer.Typer()

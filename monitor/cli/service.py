@@ -1,0 +1,5 @@
+"""Commands that talk to Kafka or run the daemon."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that read or maintain a store."""
+
+import typer
+
+app = typer.Typer()

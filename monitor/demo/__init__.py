@@ -1,0 +1,1 @@
+"""A bundled stream of fictional articles. Every outlet, place and event in it is invented."""

@@ -1,0 +1,1 @@
+"""The one pipeline behind `run`, `replay` and `demo`."""

@@ -1,0 +1,32 @@
+"""The settings that shape what Foreshock decides."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from monitor.windows import Window
+
+EngineName = Literal["graph", "paper"]
+TextPart = Literal["headline", "body", "both"]
+Sensitivity = Literal["low", "normal", "high"]
+
+
+class CoreSettings(BaseModel):
+    state: Path = Field(Path("foreshock-state"), description="The folder that holds the store.")
+    window: Annotated[str, AfterValidator(lambda text: str(Window.parse(text)))] | None = Field(
+        None, description="How often to cluster: 1h, 1d, 1w, 1mo or a multiple. Default: 1h for run, 1d for replay."
+    )
+    engine: EngineName | None = Field(None, description="graph or paper. Default: the store's; graph for a new one.")
+    model: str | None = Field(
+        None, description="A sentence-transformers model, by name or folder. Default: the store's, or by language."
+    )
+    text: TextPart | None = Field(
+        None, description="What to read of an article: headline, body or both. Default: the store's, or both."
+    )
+    language: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*$",
+        description="The stream's language (en, fr, ...), which picks a new store's model. Default: detected.",
+    )
+    sensitivity: Sensitivity = Field("normal", description="low, normal or high: fewer and surer alerts, or more.")

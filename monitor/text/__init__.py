@@ -1,0 +1,1 @@
+"""Words: how a text is cut into terms, and what they weigh."""

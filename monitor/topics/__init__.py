@@ -1,0 +1,1 @@
+"""Topics and outliers over time: identity, description and lifecycle."""

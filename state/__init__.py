@@ -1,0 +1,1 @@
+"""The records and their DuckDB store. All SQL is here."""

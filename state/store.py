@@ -1,0 +1,132 @@
+"""Opening a store, and the transactions through which everything in it is written."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import pyarrow as pa
+
+from state.records import ForeshockError
+
+FILE_NAME = "foreshock.duckdb"
+# Folder N holds the SQL that takes a store from format N - 1 to N. A released folder never changes.
+MIGRATIONS = Path(__file__).with_name("migrations")
+FORMAT_VERSION = 1
+_CONFIG: dict[str, Any] = {
+    "memory_limit": "1GB",
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+}
+
+
+class StoreInUse(ForeshockError):
+    """DuckDB lets no second process open a file that is being written, even to read."""
+
+
+class Session:
+    """One thread's view of the store, inside one transaction."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
+        self.cursor = cursor
+
+    def table(self, sql: str, parameters: Sequence[Any] = (), **inputs: pa.Table) -> pa.Table:
+        """Run a statement, in which each of `inputs` can be read as a table of that name."""
+        for name, rows in inputs.items():
+            self.cursor.register(name, rows)
+        relation = self.cursor.sql(sql, params=parameters or None)  # None after a statement that returns no rows
+        result = pa.table({}) if relation is None else relation.to_arrow_table()
+        for name in inputs:
+            self.cursor.unregister(name)
+        return result
+
+    def rows(self, sql: str, parameters: Sequence[Any] = (), **inputs: pa.Table) -> list[dict[str, Any]]:
+        return self.table(sql, parameters, **inputs).to_pylist()
+
+    def value(self, sql: str, parameters: Sequence[Any] = (), **inputs: pa.Table) -> Any:
+        """The first column of the first row, or None if there is no row."""
+        result = self.table(sql, parameters, **inputs)
+        return result[0][0].as_py() if result.num_rows else None
+
+    def append(self, table: str, rows: pa.Table) -> None:
+        if rows.num_rows:
+            self.table(f"INSERT INTO {table} BY NAME FROM new_rows", new_rows=rows)
+
+    def meta(self) -> dict[str, str]:
+        return dict(self.cursor.execute("SELECT name, value FROM meta").fetchall())
+
+    def set_meta(self, values: Mapping[str, str]) -> None:
+        for name, value in values.items():
+            self.cursor.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [name, value])
+
+
+class Store:
+    """A state folder. Any thread may read; writers take turns."""
+
+    def __init__(self, folder: Path, *, create: bool = True) -> None:
+        self.folder = folder
+        self.path = folder / FILE_NAME
+        self._write_lock = threading.Lock()
+        if self.path.exists():
+            self._refuse_newer_format()
+        elif not create:
+            raise ForeshockError(f"There is no store in {folder}. Name one with --state, or run `foreshock replay`.")
+        else:
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self._database = self._connect()
+        self._migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        """A consistent snapshot, which neither waits for the writer nor holds it up."""
+        with self._database.cursor() as cursor:  # closing the cursor rolls back
+            cursor.execute("SET TimeZone = 'UTC'; BEGIN")
+            yield Session(cursor)
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """A transaction that commits whole when the block ends, or not at all."""
+        with self._write_lock, self.reading() as session:
+            yield session
+            session.cursor.commit()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
+        try:
+            return duckdb.connect(self.path, read_only=read_only, config=_CONFIG)
+        except duckdb.Error as error:
+            if "lock" in str(error):
+                raise StoreInUse(f"The store in {self.folder} is in use by another Foreshock process.") from error
+            raise ForeshockError(f"The store in {self.folder} cannot be opened: {error}") from error
+
+    def _refuse_newer_format(self) -> None:
+        # Read-only, because merely opening for writing folds the write-ahead log into the file.
+        with self._connect(read_only=True) as database:
+            version = _format_version(Session(database))
+        if version > FORMAT_VERSION:
+            raise ForeshockError(
+                f"The store in {self.folder} has format {version}, and this Foreshock reads up to {FORMAT_VERSION}. "
+                "Upgrade Foreshock; the store was not touched."
+            )
+
+    def _migrate(self) -> None:
+        with self.writing() as session:
+            for version in range(_format_version(session) + 1, FORMAT_VERSION + 1):
+                for script in sorted((MIGRATIONS / str(version)).glob("*.sql")):
+                    session.cursor.execute(script.read_text(encoding="utf-8"))
+                session.set_meta({"format_version": str(version)})
+
+
+def _format_version(session: Session) -> int:
+    created = session.value("SELECT count(*) FROM duckdb_tables() WHERE table_name = 'meta'")
+    return int(session.meta()["format_version"]) if created else 0
