@@ -1,0 +1,96 @@
+"""Dates as news carries them. Nothing is taken from the machine: not its zone, not today's date."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, Literal
+
+from connectors.parsing.entries import Unusable
+from state.records import EPOCH
+
+DateOrder = Literal["day-first", "month-first"]
+
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?", re.ASCII)
+_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})?")
+_NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)(?: ?([/.-]) ?| )(\d\d?)(?: ?\2 ?| (?=\d{4}))(\d{4}|\d\d)(?![\d:])")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_LONGEST = 100
+_EARLIEST_YEAR = 1800  # "0001-01-01" and its like are what programs write for no date
+
+
+class OrderUnknown(Unusable):
+    def __init__(self, text: str) -> None:
+        super().__init__(f"The date {text!r} can be read two ways. Set `date_order` to day-first or month-first.")
+
+
+def parse_date(value: Any, order: DateOrder | None = None) -> datetime:
+    try:
+        moment = _read(value, order)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, ArithmeticError) as error:
+        raise Unusable(f"The date {str(value)[:_LONGEST]!r} cannot be read: {error}.") from None
+    if moment.year < _EARLIEST_YEAR:
+        raise Unusable(f"The date {str(value)!r} is before {_EARLIEST_YEAR}.")
+    return moment
+
+
+def order_shown_by(value: Any) -> DateOrder | None:
+    """The order of day and month, if only one fits this date."""
+    numeric = _NUMERIC.search(value[:_LONGEST]) if isinstance(value, str) else None
+    return _only_order(int(numeric[1]), int(numeric[3])) if numeric else None
+
+
+def _only_order(first: int, second: int) -> DateOrder | None:
+    if second <= 12 < first <= 31:
+        return "day-first"
+    return "month-first" if first <= 12 < second <= 31 else None
+
+
+def _read(value: Any, order: DateOrder | None) -> datetime:
+    if isinstance(value, str):
+        return _from_text(value.strip(), order)
+    if isinstance(value, datetime):
+        return datetime.combine(value.date(), value.timetz())  # a plain datetime, whichever subclass came
+    if isinstance(value, date):
+        return datetime.combine(value, time())
+    if _NUMBER.fullmatch(digits := str(value)):
+        return _from_number(digits)
+    raise ValueError("it is not a date")
+
+
+def _from_text(text: str, order: DateOrder | None) -> datetime:
+    if len(text) > _LONGEST:
+        raise ValueError("it is too long to be one")
+    if _NUMBER.fullmatch(text):
+        number = text.replace(",", ".")
+        if len(number.partition(".")[0]) == 5:  # a spreadsheet's count of days, from a cell that lost its format
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(number) * 86_400))
+        return _from_number(number)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        from connectors.parsing.spelled_dates import parse_spelled
+
+        return parse_spelled(_NUMERIC.sub(lambda numeric: _year_first(numeric, order), text, count=1))
+
+
+def _from_number(digits: str) -> datetime:
+    whole = digits.partition(".")[0]
+    if compact := _COMPACT.fullmatch(whole):
+        return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
+    if re.fullmatch(r"(?:19|20)\d\d(?:[01]\d)?", whole):
+        raise ValueError("it has no day")
+    # Seconds, milliseconds, microseconds or nanoseconds: for dates from 1973 on, their ranges do not meet.
+    per_second = next((unit for unit in (1, 10**3, 10**6) if int(whole) < 10**11 * unit), 10**9)
+    count = float(digits) if "." in digits else int(digits)
+    return EPOCH + timedelta(microseconds=(count * 10**6 + per_second // 2) // per_second)
+
+
+def _year_first(numeric: re.Match[str], order: DateOrder | None) -> str:
+    first, second, year = int(numeric[1]), int(numeric[3]), int(numeric[4])
+    order = order or _only_order(first, second)
+    if order is None and first != second and max(first, second) <= 12 and min(first, second) > 0:
+        raise OrderUnknown(numeric.string)
+    day, month = (second, first) if order == "month-first" else (first, second)
+    if year < 100:
+        year += 2000 if year < 69 else 1900  # as POSIX does
+    return date(year, month, day).isoformat()

@@ -1,0 +1,96 @@
+"""From a field as it came to plain text. Cleaning a second time changes nothing."""
+
+import html.entities
+import re
+import unicodedata
+
+from connectors.parsing.entries import Unusable
+from connectors.parsing.limits import MAX_HTML_TAGS
+
+_BLOCKS = (
+    "address|article|aside|blockquote|body|br|caption|center|dd|details|div|dl|dt|figcaption|figure|footer|h[1-6]|"
+    "header|hr|html|li|main|nav|ol|p|pre|section|summary|table|tbody|td|th|thead|tr|ul"
+)
+_INLINE = "a|abbr|b|big|cite|code|del|em|font|i|img|ins|link|mark|meta|q|s|small|span|strong|sub|sup|time|u|wbr"
+_HIDDEN = "audio|head|iframe|noscript|object|script|style|svg|template|video"
+# Only a tag that HTML knows makes a text HTML: "Apple <AAPL.O> rises" and "if a < b" are plain.
+_MARKUP = re.compile(rf"<!--|</?(?:{_BLOCKS}|{_INLINE}|{_HIDDEN})(?:\s*+/?>|\s[^<>=]*+=)", re.IGNORECASE)
+_BLOCK_EDGE = re.compile(rf"(?=</?(?:{_BLOCKS})[\s/>])", re.IGNORECASE)
+# The semicolon is required, or "?a=1&copy=2" would lose its last parameter.
+_ENTITY = re.compile(r"&(?:amp;)*+(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,31};)?")
+# Joiners stay, because Indic scripts, Persian and emoji are spelled with them.
+_INVISIBLE = re.compile("[\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# What feeds and APIs append where they cut a text short.
+_TRAILER = re.compile(
+    r"\s(?:\[\+?\d+ chars\]|The post .{1,250} (?:appeared first|first appeared) on .{1,80}"
+    r"|(?:Continue reading|Read more|Lire la suite) ?(?:\.\.\.|…|»|→))\Z"
+)
+_TRAILER_ENDS = ("]", "..", "…", "»", "→")
+_TRAILER_REACH = 400
+_MOST_LAYERS = 8
+
+
+def plain_text(value: str, *, one_line: bool) -> str:
+    """Feeds escape their HTML once, twice or not at all, so layers come off until none is left."""
+    for _ in range(_MOST_LAYERS):
+        cleaned = _tidy(_without_markup(value), one_line)
+        if cleaned == value:
+            return cleaned
+        value = cleaned
+    raise Unusable(f"The text is wrapped in more than the limit of {_MOST_LAYERS} layers of HTML.")
+
+
+def verbatim(value: str) -> str:
+    """For an id or an address, where `&` and `<` mean themselves."""
+    return value.strip() if value.isprintable() else " ".join(_visible(value).split())
+
+
+def storable(text: str) -> str:
+    """Spell out what UTF-8 and databases cannot hold."""
+    return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\u0000")
+
+
+def _without_markup(text: str) -> str:
+    if "<" in text and _MARKUP.search(text):
+        return _html_to_text(_visible(text))
+    return _ENTITY.sub(_unescape, text) if "&" in text else text
+
+
+def _unescape(entity: re.Match[str]) -> str:
+    name = entity[1] or ""
+    known = name.startswith("#") or name in html.entities.html5
+    return html.unescape(f"&{name}") if known else f"&{name}"
+
+
+def _html_to_text(markup: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser
+
+    if markup.count("<") > MAX_HTML_TAGS:
+        raise Unusable(f"The text has more than the limit of {MAX_HTML_TAGS:,} HTML tags.")
+    page = LexborHTMLParser(_BLOCK_EDGE.sub("\n", " ".join(markup.split())))
+    page.strip_tags(_HIDDEN.split("|"))
+    return page.body.text() if page.body else ""
+
+
+def _visible(text: str) -> str:
+    if "\0" in text:
+        raise Unusable("The record holds a NUL byte, so it is damaged or not text.")
+    if _SURROGATE.search(text):
+        raise Unusable(
+            "The record holds a lone surrogate or a byte that is not valid in its encoding. "
+            "If it comes from a file in a rare encoding, set `encoding`."
+        )
+    return _INVISIBLE.sub("", text)
+
+
+def _tidy(text: str, one_line: bool) -> str:
+    if text.isprintable():
+        text = " ".join(text.split()) if "  " in text else text.strip()
+    else:
+        lines = (" ".join(line.split()) for line in _visible(text).splitlines())
+        text = (" " if one_line else "\n").join(filter(None, lines))
+    if text.endswith(_TRAILER_ENDS) or "The post " in text[-_TRAILER_REACH:]:
+        trailer = _TRAILER.search(text, max(0, len(text) - _TRAILER_REACH))
+        text = text[: trailer.start()] if trailer else text
+    return unicodedata.normalize("NFC", text)
