@@ -1,10 +1,21 @@
 """The seam between the daemon and whatever brings it articles."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from state.records import Batch
+from state.records import Article, Batch, Reject
+
+Parse = Callable[[bytes, str, str], Iterable[Article | Reject]]  # payload, origin, position
+
+
+def batch_of(parsed: Iterable[Article | Reject], cursors: Mapping[str, str] | None = None) -> Batch:
+    items = list(parsed)
+    return Batch(
+        [item for item in items if isinstance(item, Article)],
+        [item for item in items if isinstance(item, Reject)],
+        cursors or {},
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +26,8 @@ class Lane:
     caught_up: bool
     # Whether the lane is roughly in order of time, so that its latest date says how far it has come.
     ordered: bool = False
+    lag: int | None = None  # records still to be read, where the input can tell
+    problem: str | None = None  # why it cannot be read just now, in words that are safe to log
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""Kafka, through kafka-python: articles in; articles, rejects and events out."""

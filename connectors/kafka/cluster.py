@@ -1,0 +1,88 @@
+"""How to reach a cluster, and what to say when it cannot be reached."""
+
+import logging
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from kafka import errors
+from kafka.net.compat import KafkaNetClient
+
+from state.records import ForeshockError
+
+Client = TypeVar("Client")
+
+
+class KafkaUnavailable(ForeshockError):
+    """A failure that may pass."""
+
+
+class _LastConnectionError(logging.Handler):
+    """A failed bootstrap raises a bare time-out. Its cause, such as a bad certificate, is only ever logged."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.cause: object = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.msg == "Connection failed: %s" and isinstance(record.args, tuple):
+            self.cause = record.args[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    brokers: str
+    timeout_s: float = 15
+    compression: str | None = "gzip"
+    tls: ssl.SSLContext | None = None
+    sasl_mechanism: str | None = None
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+
+    @property
+    def timeout_ms(self) -> int:
+        return int(self.timeout_s * 1000)
+
+    def connect(self, kind: Callable[..., Client], **options: Any) -> Client:
+        """Make a kafka-python consumer, producer or admin client."""
+        networks: list[KafkaNetClient] = []
+
+        def network(**config: Any) -> KafkaNetClient:
+            networks.append(KafkaNetClient(**config))
+            return networks[-1]
+
+        last_error, logger = _LastConnectionError(), logging.getLogger("kafka.net.manager")
+        logger.setLevel(min(logger.getEffectiveLevel(), logging.ERROR))
+        logger.propagate = logging.getLogger("kafka").isEnabledFor(logging.WARNING)
+        logger.addHandler(last_error)
+        try:
+            return kind(
+                bootstrap_servers=self.brokers.split(","),
+                client_id="foreshock",
+                bootstrap_timeout_ms=self.timeout_ms,
+                request_timeout_ms=self.timeout_ms,
+                reconnect_backoff_max_ms=2000,
+                security_protocol=("SASL_" if self.sasl_mechanism else "") + ("SSL" if self.tls else "PLAINTEXT"),
+                ssl_context=self.tls,
+                sasl_mechanism=self.sasl_mechanism,
+                sasl_plain_username=self.username,
+                sasl_plain_password=self.password,
+                kafka_client=network,
+                **options,
+            )
+        except errors.KafkaError as error:
+            # A constructor that raises leaves its I/O thread and sockets behind, which would add up over an outage.
+            for unfinished in networks:
+                unfinished.close()
+            cause = last_error.cause if isinstance(error, errors.KafkaTimeoutError) else None
+            raise KafkaUnavailable(self.explain(cause or error)) from error
+        finally:
+            logger.removeHandler(last_error)
+
+    def explain(self, error: object) -> str:
+        if isinstance(error, errors.SaslAuthenticationFailedError):
+            return f"Kafka at {self.brokers} refused the user or password ({error})"
+        if isinstance(error, errors.AuthorizationError):
+            return f"Kafka at {self.brokers} does not allow this user that access ({error})"
+        return f"Kafka at {self.brokers} is not available ({error})"

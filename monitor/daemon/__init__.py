@@ -1,0 +1,1 @@
+"""`foreshock run`: live inputs, the watermark that closes windows, metrics and logs."""
