@@ -1,7 +1,113 @@
-"""The settings for where alerts go."""
+"""The settings for where alerts go. No message here quotes a value: URLs are secrets too."""
 
-from pydantic import BaseModel
+import json
+import re
+from datetime import time
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic_settings import NoDecode
+
+from state.records import EventType
+
+FormatName = Literal["json", "slack", "teams", "discord", "alertmanager"]
+_SECRET = re.compile(r"(whsec_)?(?=[\w+/])([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2,3})?={0,2}", re.ASCII)
+
+
+def checked_url(url: str) -> str:
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable() or " " in url:
+        raise ValueError("not a URL. It must start with https:// or http://, name a host and have no spaces")
+    return url
+
+
+def checked_secret(secret: SecretStr) -> SecretStr:
+    """Several, with spaces between them, sign side by side while one replaces the other."""
+    keys = secret.get_secret_value().split()
+    if not keys or not all(_SECRET.fullmatch(key) and key.removeprefix("whsec_").strip("=") for key in keys):
+        raise ValueError('not whsec_ followed by base64. Make one with: echo "whsec_$(openssl rand -base64 32)"')
+    return secret
+
+
+def _listed(value: Any) -> Any:
+    """One string may stand for a list: in JSON, or with spaces between its URLs."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.lstrip().startswith("[") else re.split(r",?\s+|,(?=https?://)", value.strip())
+
+
+def _checked_names(endpoints: dict[str, "Endpoint"]) -> dict[str, "Endpoint"]:
+    if not all(re.fullmatch(r"[\w-]{1,64}", name) for name in endpoints):
+        raise ValueError("a name is 64 letters, digits, - or _ at most, as in [endpoints.newsroom]")
+    return endpoints
+
+
+def _checked_keyword(keyword: str) -> str:
+    if not any(map(str.isalnum, keyword)):
+        raise ValueError("a keyword needs a letter or a digit")
+    return keyword
+
+
+def _checked_public_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.username or parts.query or parts.fragment:
+        raise ValueError("it goes out in every alert, so it may have no user name, password, ? or #")
+    return url.rstrip("/")
+
+
+def _not_a_number(value: Any) -> Any:
+    if isinstance(value, int | float):  # which would be read as seconds after midnight
+        raise ValueError('write a time of day in UTC, such as "07:00"')
+    return value
+
+
+Url = Annotated[str, AfterValidator(checked_url)]
+Secret = Annotated[SecretStr, AfterValidator(checked_secret)]
+Keyword = Annotated[str, AfterValidator(_checked_keyword)]
+Variable = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+
+
+class Endpoint(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    url: Url | None = Field(None, repr=False, description="Where to send.")
+    url_env: Variable | None = Field(None, description="The environment variable that holds the URL.")
+    format: FormatName | None = Field(None, description="Default: told from the URL, or else json.")
+    secret: Secret | None = Field(None, description="Signs what is sent. Default for json: webhook_secret.")
+    secret_env: Variable | None = Field(None, description="The environment variable that holds the secret.")
+    events: list[EventType] = Field([EventType.EMERGED], min_length=1, description="The types of event to send.")
+    min_score: float = Field(0, ge=0, le=1, description="Send no event with a lower score.")
+    keywords: list[Keyword] = Field([], description="Send only events that have one of these words or phrases.")
+    exclude_keywords: list[Keyword] = Field([], description="Send no event that has one of these.")
+    daily_digest: Annotated[time | None, BeforeValidator(_not_a_number)] = Field(
+        None, description="Send one message a day, at this time (UTC, unless it has an offset)."
+    )
+
+    @model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        if (self.url is None) == (self.url_env is None):
+            raise ValueError("give either `url` or `url_env`")
+        if self.secret and self.secret_env:
+            raise ValueError("give `secret` or `secret_env`, not both")
+        return self
 
 
 class DeliverySettings(BaseModel):
-    pass
+    webhook: Annotated[list[Url], NoDecode, BeforeValidator(_listed)] = Field(
+        [], repr=False, description="URLs that get an alert for each new topic."
+    )
+    webhook_secret: Secret | None = Field(
+        None, description="whsec_ and base64: signs JSON webhooks. Without it they carry no signature."
+    )
+    endpoints: Annotated[dict[str, Endpoint], AfterValidator(_checked_names)] = Field(
+        {}, description="Further places to send alerts, each a table [endpoints.NAME] with its own format and filters."
+    )
+    public_url: Annotated[Url, AfterValidator(_checked_public_url)] | None = Field(
+        None, description="The address at which readers reach Foreshock's pages. Alerts link to it."
+    )

@@ -1,0 +1,75 @@
+"""The seam between the outbox and whoever is told: what is sent, and how a failure is reported."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from state.records import Article, Event, ForeshockError, iso
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """An event on its way to someone."""
+
+    event: Event
+    headlines: Sequence[Article] = ()  # its earliest articles, for the formats that people read
+    link: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.event.id
+
+    def as_json(self) -> dict[str, Any]:
+        body = self.event.as_json()
+        if self.link:
+            body["data"]["link"] = self.link
+        return body
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """Several alerts in one message."""
+
+    id: str
+    reason: str  # catch_up or daily
+    alerts: Sequence[Alert]  # never empty; the highest score first
+    link: str | None = None
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        moments = [alert.event.timestamp for alert in self.alerts]
+        return min(moments), max(moments)
+
+    def as_json(self) -> dict[str, Any]:
+        since, until = map(iso, self.period)
+        data = {
+            "reason": self.reason,
+            "since": since,
+            "count": len(self.alerts),
+            "event_ids": [alert.id for alert in self.alerts],
+            "alerts": [_in_brief(alert.as_json()) for alert in self.alerts],
+        } | ({"link": self.link} if self.link else {})
+        return {"id": self.id, "type": "digest", "timestamp": until, "data": data}
+
+
+def _in_brief(body: dict[str, Any]) -> dict[str, Any]:
+    kept = ("topic_id", "label", "score", "article_count", "link")
+    return body | {"data": {name: value for name, value in body["data"].items() if name in kept}}
+
+
+Message = Alert | Digest
+
+
+class DeliveryError(ForeshockError):
+    """A message did not arrive. The text is stored and logged, so it holds no URL and no word of the endpoint's."""
+
+    def __init__(self, reason: str, *, status: int | None = None, retry_after_s: float | None = None) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.retry_after_s = retry_after_s
+
+
+class Notifier(Protocol):
+    def send(self, message: Message) -> None:
+        """Return once the message has arrived. If this raises, the same message is sent again later."""

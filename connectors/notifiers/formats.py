@@ -1,0 +1,146 @@
+"""The body that each kind of endpoint expects. In those that people read, an article's words stay words."""
+
+import html
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from connectors.notifiers import Digest, Message
+from connectors.notifiers.summary import Summary, summarise
+from state.records import iso
+
+LARGEST_BODY = 20_000  # bytes: what Standard Webhooks recommends, and within what Teams accepts
+DISCORD_CHARACTERS = 2000  # https://discord.com/developers/docs/resources/webhook#execute-webhook
+# Shorter than Alertmanager's default repeat_interval of four hours, so that it notifies once.
+FIRING_FOR = timedelta(hours=1)
+_OPEN = "Open in Foreshock"
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    # Yields the whole payload, and then ever shorter ones.
+    drafts: Callable[[Message, datetime], Iterator[Any]]
+    interval_s: float = 0.0  # between messages
+    query: Mapping[str, str] = field(default_factory=dict)
+
+    def body(self, message: Message, now: datetime) -> bytes:
+        for draft in self.drafts(message, now):
+            body = _encode(draft)
+            if len(body) < LARGEST_BODY:
+                break
+        return body
+
+
+def _encode(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
+
+
+def _json(message: Message, _: datetime) -> Iterator[Any]:
+    """The event as it is stored. While that is too large, its largest list or text loses its last quarter."""
+    payload = message.as_json()
+    data = payload["data"]
+    yield payload
+    data["truncated"] = True
+    while parts := [name for name, value in data.items() if isinstance(value, list | str | dict) and value]:
+        # A digest's ids go last: with them, a receiver can look up the rest.
+        name = max(parts, key=lambda name: len(_encode(data[name])) / (10 if name == "event_ids" else 1))
+        data[name] = None if isinstance(data[name], dict) else data[name][: len(data[name]) * 3 // 4]
+        yield payload
+
+
+def _summaries(message: Message) -> Iterator[Summary]:
+    summary = summarise(message)
+    for count in range(len(summary.items), -1, -1):
+        yield replace(summary, items=summary.items[:count])
+    yield replace(summary, items=(), lines=summary.lines[:1], link=None)
+
+
+def _slack(message: Message, _: datetime) -> Iterator[Any]:
+    """Slack looks for mentions only in mrkdwn, and in the top-level text: https://docs.slack.dev/messaging/formatting-message-text"""
+
+    def plain(kind: str, text: str) -> dict[str, Any]:
+        return {"type": kind, "text": {"type": "plain_text", "text": text, "emoji": False}}
+
+    def link(url: str | None, label: str) -> list[dict[str, Any]]:
+        text = {"type": "mrkdwn", "text": f"<{html.escape(url or '')}|{label}>", "verbatim": True}
+        return [{"type": "context", "elements": [text]}] if url and len(str(text["text"])) <= 3000 else []
+
+    for summary in _summaries(message):
+        blocks = [plain("header", summary.title), plain("section", "\n".join(summary.lines))]
+        for item in summary.items:
+            blocks += [plain("section", item.text), *link(item.link, "Read")]
+        blocks += [plain("section", line) for line in summary.remainder] + link(summary.link, _OPEN)
+        yield {"text": _inert(summary.title), "blocks": blocks, "unfurl_links": False, "unfurl_media": False}
+
+
+def _teams(message: Message, _: datetime) -> Iterator[Any]:
+    """A TextRun, unlike a TextBlock, has no Markdown; and a mention needs an entity, of which the card has none."""
+
+    def block(text: str, link: str | None = None, **style: str) -> dict[str, Any]:
+        action = {"selectAction": {"type": "Action.OpenUrl", "url": link}} if link else {}
+        return {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": _inert(text), **style, **action}]}
+
+    for summary in _summaries(message):
+        card = {
+            "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+            "type": "AdaptiveCard",
+            "version": "1.2",
+            "body": [
+                block(summary.title, weight="bolder", size="medium"),
+                *map(block, summary.lines),
+                *(block(item.text, item.link) for item in summary.items),
+                *map(block, summary.remainder),
+            ],
+            "actions": [{"type": "Action.OpenUrl", "title": _OPEN, "url": summary.link}] if summary.link else [],
+        }
+        attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": None, "content": card}
+        yield {"type": "message", "attachments": [attachment]}
+
+
+def _discord(message: Message, _: datetime) -> Iterator[Any]:
+    def plain(text: str) -> str:
+        return re.sub(r"([\\*_~`|\[\]]|^[#-])", r"\\\1", _inert(text))
+
+    for summary in _summaries(message):
+        lines = [f"**{plain(summary.title)}**", *map(plain, summary.lines)]
+        # Angle brackets keep a link from growing a preview.
+        lines += [f"- {plain(item.text)}" + (f" [Read](<{item.link}>)" if item.link else "") for item in summary.items]
+        lines += summary.remainder + ([f"[{_OPEN}](<{summary.link}>)"] if summary.link else [])
+        content = "\n".join(lines)
+        if len(content.encode("utf-16-le", "replace")) <= 2 * DISCORD_CHARACTERS:
+            yield {"content": content, "allowed_mentions": {"parse": []}}
+
+
+def _alertmanager(message: Message, now: datetime) -> Iterator[Any]:
+    """Labels are an alert's identity, so a retry is the same alert: https://prometheus.io/docs/alerting/latest/alerts_api/"""
+    labels = {"alertname": "ForeshockNews", "severity": "info", "id": message.id}
+    if isinstance(message, Digest):
+        labels["type"], figures = "digest", {"count": str(len(message.alerts))}
+    else:
+        data = message.event.data
+        labels["type"], figures = message.event.type.value, {"score": f"{data['score']:.2f}"}
+        if data["topic_id"] is not None:
+            labels["topic_id"] = str(data["topic_id"])
+    for summary in _summaries(message):
+        items = [f"{_inert(item.text)} {item.link or ''}".strip() for item in summary.items]
+        description = "\n".join([*map(_inert, summary.lines), *items, *summary.remainder])
+        annotations = {"summary": _inert(summary.title), "description": description, **figures}
+        alert = {"labels": labels, "annotations": annotations, "startsAt": iso(now), "endsAt": iso(now + FIRING_FOR)}
+        yield [alert | ({"generatorURL": summary.link} if summary.link else {})]
+
+
+def _inert(text: str) -> str:
+    """Text that reads the same, but is no mention, tag or masked link in whichever chat it ends up."""
+    return re.sub(r"@|\](?=\()|\{(?=\{)", "\\g<0>\u200b", text).replace("<", "‹").replace(">", "›")
+
+
+FORMATS = {
+    "json": Format(_json),
+    "slack": Format(_slack, interval_s=1.0),  # https://docs.slack.dev/apis/web-api/rate-limits
+    "teams": Format(_teams, interval_s=0.25),  # four requests a second
+    "discord": Format(_discord, interval_s=0.5, query={"wait": "true"}),  # without it, a lost message is no error
+    "alertmanager": Format(_alertmanager),
+}

@@ -1,0 +1,108 @@
+"""One POST for each message, by the rules of Standard Webhooks (https://www.standardwebhooks.com)."""
+
+import asyncio
+import logging
+import os
+import socket
+import ssl
+import time
+from collections.abc import Sequence
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+
+import httpx
+from standardwebhooks import Webhook
+
+from connectors.notifiers import DeliveryError, Message
+from connectors.notifiers.formats import FORMATS
+
+TIMEOUT_S = 15.0  # the low end of what Standard Webhooks recommends
+
+# These log each request's URL, host or response headers, and a webhook's URL is its password.
+_LOGGERS = ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy", "httpcore.socks")
+_sending = ContextVar("sending", default=False)
+
+
+def _outside_a_delivery(_: logging.LogRecord) -> bool:
+    return not _sending.get()
+
+
+class HttpNotifier:
+    def __init__(self, url: str, format: str, secrets: Sequence[str] = (), timeout_s: float = TIMEOUT_S) -> None:
+        self._format = FORMATS[format]
+        self._url = httpx.URL(url)
+        if self._format.query:
+            self._url = self._url.copy_merge_params(self._format.query)
+        self._signers = [Webhook(secret) for secret in secrets]
+        self._timeout_s = timeout_s
+        self._next_send = 0.0
+        for name in _LOGGERS:
+            logging.getLogger(name).addFilter(_outside_a_delivery)
+
+    def send(self, message: Message) -> None:
+        time.sleep(max(0.0, self._next_send - time.monotonic()))
+        now = datetime.now(UTC)
+        body = self._format.body(message, now)
+        headers = {
+            "content-type": "application/json",
+            "user-agent": "Foreshock",
+            "webhook-id": message.id,
+            "webhook-timestamp": str(int(now.timestamp())),
+        }
+        if self._signers:
+            headers["webhook-signature"] = " ".join(signer.sign(message.id, now, body) for signer in self._signers)
+        try:
+            response = asyncio.run(self._post(body, headers))
+        except TimeoutError:
+            raise DeliveryError(f"no answer within {self._timeout_s:g} s") from None
+        except httpx.HTTPError as error:
+            raise DeliveryError(_cause(error)) from None
+        finally:
+            self._next_send = time.monotonic() + self._format.interval_s
+        if not response.is_success:
+            status = response.status_code
+            reason = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
+            if response.is_redirect:
+                reason += "; redirects are not followed, so configure the final URL"
+            raise DeliveryError(reason, status=status, retry_after_s=_seconds(response.headers.get("retry-after", "")))
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return httpx.create_ssl_context()
+
+    async def _post(self, body: bytes, headers: dict[str, str]) -> httpx.Response:
+        """Asynchronous for the sake of one deadline: httpx's own start again with each byte that trickles in."""
+        _sending.set(True)
+        async with (
+            asyncio.timeout(self._timeout_s),
+            httpx.AsyncClient(verify=self._tls, timeout=None) as client,
+            client.stream("POST", self._url, content=body, headers=headers) as response,
+        ):
+            return response  # with its body unread, however large
+
+
+def _cause(error: BaseException) -> str:
+    """What went wrong, in words of the system's or ours: httpx's may quote the host or the answer."""
+    root = error
+    while not isinstance(root, ssl.SSLError) and (deeper := root.__cause__ or root.__context__):
+        root = deeper.exceptions[0] if isinstance(deeper, BaseExceptionGroup) else deeper
+    if isinstance(root, ssl.SSLError):
+        return f"TLS failed ({getattr(root, 'reason', None) or type(root).__name__})"
+    if isinstance(root, socket.gaierror):
+        return "the host name was not found"
+    if isinstance(root, OSError) and root.errno:
+        return os.strerror(root.errno).lower()
+    return f"no valid HTTP answer ({type(error).__name__})"
+
+
+def _seconds(retry_after: str) -> float | None:
+    """Retry-After is a number of seconds or a date (RFC 9110, 10.2.3)."""
+    if retry_after.isascii() and retry_after.replace(".", "", 1).isdigit():
+        return float(retry_after)
+    try:
+        moment = parsedate_to_datetime(retry_after)
+    except (ValueError, OverflowError):
+        return None
+    return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())

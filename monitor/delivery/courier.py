@@ -1,0 +1,150 @@
+"""The thread that serves one endpoint, so that a dead one delays no other."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+
+from connectors.notifiers import Alert, DeliveryError, Digest, Message
+from connectors.notifiers.summary import MOST_HEADLINES
+from monitor.delivery import schedule
+from monitor.delivery.routes import Route
+from state import outbox
+from state.outbox import Delivery, Pause
+from state.records import Event
+from state.store import Session, Store
+
+log = logging.getLogger(__name__)
+
+POLL_S = 5.0  # how soon it notices what nobody wakes it for: a resend, the time of a digest
+DISABLED = "the endpoint answered 410 Gone, and is disabled until `foreshock resend` or a new URL"
+# Answers that may be about the one message, and so hold up no other.
+_ABOUT_THE_MESSAGE = (400, 409, 413, 422)
+
+
+def link_to(public_url: str | None, topic_id: int | None = None) -> str | None:
+    return public_url and (f"{public_url}/" if topic_id is None else f"{public_url}/topics/{topic_id}")
+
+
+class Courier(threading.Thread):
+    def __init__(
+        self, store: Store, route: Route, public_url: str | None, caught_up: Callable[[Session], bool]
+    ) -> None:
+        super().__init__(name=f"delivery-{route.name}", daemon=True)
+        self.route = route
+        self.wake = threading.Event()
+        self.stopping = threading.Event()
+        self.using_store = threading.Lock()  # held except while it waits, for work or for the endpoint
+        self.crash: BaseException | None = None
+        self.delivered = 0
+        self.failures = 0
+        self._store = store
+        self._public_url = public_url
+        self._caught_up = caught_up
+        self._failures_in_a_row = 0
+        self._rest_until = 0.0
+        self._abandoned = False
+
+    def abandon(self) -> None:
+        """From now on it leaves the store alone. A message in flight stays in the outbox, and goes again."""
+        with self.using_store:
+            self._abandoned = True
+
+    def run(self) -> None:
+        try:
+            while not self.stopping.is_set():
+                self.wake.clear()
+                if (wait_s := self._step()) > 0 and not self.stopping.is_set():
+                    self.wake.wait(min(wait_s, POLL_S))
+        except BaseException as error:
+            self.crash = error
+
+    def _step(self) -> float:
+        """Send one message if one is due. Returns how long to wait before the next step."""
+        with self.using_store:
+            if self._abandoned:
+                return 0
+            # Writing, because that waits for the commit of the boundary which woke this thread.
+            with self._store.writing() as session:
+                found = self._next(session, datetime.now(UTC))
+        if not isinstance(found, tuple):
+            return found
+        delivery, message = found
+        failure = self._send(message)
+        with self.using_store:
+            if self._abandoned:
+                return 0
+            with self._store.writing() as session:
+                if failure:
+                    self._record(session, delivery, failure, datetime.now(UTC))
+                else:
+                    outbox.remove(session, delivery)
+        return 0
+
+    def _next(self, session: Session, now: datetime) -> tuple[Delivery, Message] | float:
+        name = self.route.name
+        outbox.release(session, name, ["daily", "catch_up"] if self._caught_up(session) else ["daily"], now)
+        if not (delivery := outbox.next_delivery(session, name, now)):
+            return POLL_S
+        pause = outbox.pause_of(session, name, self.route.fingerprint) or Pause(now)
+        if pause.until is None:
+            outbox.fail_pending(session, name, DISABLED)
+            return POLL_S
+        wait_s = max((max(delivery.due_at, pause.until) - now).total_seconds(), self._rest_until - time.monotonic())
+        if wait_s > 0:
+            return wait_s
+        if not (events := outbox.events_of(session, delivery, with_muted=self.route.endpoint is None)):
+            outbox.remove(session, delivery)
+            return 0
+        return delivery, self._message(session, delivery, events)
+
+    def _message(self, session: Session, delivery: Delivery, events: Sequence[Event]) -> Message:
+        if self.route.endpoint is None:
+            return Alert(events[0])
+        if delivery.digest:
+            ranked = sorted(events, key=lambda event: -event.data["score"])
+            alerts = [Alert(event, link=link_to(self._public_url, event.data["topic_id"])) for event in ranked]
+            return Digest(delivery.message_id, delivery.digest, alerts, link_to(self._public_url))
+        data = events[0].data
+        # Precursors may be older than the period from which `article_ids` come.
+        ids = [*(precursor["id"] for precursor in data["precursors"]), *data["article_ids"]]
+        headlines = outbox.headlines(session, ids, MOST_HEADLINES)
+        return Alert(events[0], headlines, link_to(self._public_url, data["topic_id"]))
+
+    def _send(self, message: Message) -> DeliveryError | None:
+        try:
+            self.route.notifier.send(message)
+        except Exception as error:
+            self.failures += 1
+            # Only a DeliveryError is known to be free of addresses and passwords.
+            return error if isinstance(error, DeliveryError) else DeliveryError(type(error).__name__)
+        self.delivered += 1
+        self._failures_in_a_row = 0
+        return None
+
+    def _record(self, session: Session, delivery: Delivery, failure: DeliveryError, now: datetime) -> None:
+        name, fingerprint = self.route.name, self.route.fingerprint
+        attempts, jitter = delivery.attempts + 1, random.random()
+        retry_at = schedule.retry_at(attempts, delivery.queued_at, now, jitter)
+        reason = str(failure)
+        if failure.status == HTTPStatus.GONE:
+            reason, retry_at = DISABLED, None
+            outbox.set_pause(session, name, fingerprint, Pause(None))
+        elif failure.retry_after_s:
+            until = now + timedelta(seconds=min(failure.retry_after_s, schedule.LONGEST_RETRY_AFTER_S))
+            retry_at = retry_at and max(retry_at, until)
+            outbox.set_pause(session, name, fingerprint, Pause(until))
+        elif failure.status not in _ABOUT_THE_MESSAGE:
+            self._failures_in_a_row += 1
+            rest_s = schedule.back_off_s(self._failures_in_a_row, jitter, schedule.LONGEST_REST_S)
+            self._rest_until = time.monotonic() + rest_s
+        outbox.record_failure(session, delivery, reason, retry_at)
+        outlook = (
+            f"Next attempt in {(retry_at - now).total_seconds():.0f} s" if retry_at else "See `foreshock failures`"
+        )
+        log.warning(
+            "Alert %s did not reach %s (attempt %d): %s. %s.", delivery.message_id, name, attempts, reason, outlook
+        )

@@ -1,0 +1,163 @@
+"""Puts events in the outbox, and runs the threads that empty it."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, partial
+from types import MappingProxyType
+
+from connectors.notifiers import Notifier
+from monitor.delivery import schedule
+from monitor.delivery.courier import Courier
+from monitor.delivery.routes import Route, routes_of, wants
+from monitor.settings import Settings
+from monitor.windows import Window
+from state import boundaries, outbox
+from state.records import Event, ForeshockError
+from state.store import Session, Store
+
+log = logging.getLogger(__name__)
+
+# A catch-up that has closed no window for this long has stalled, and what it found so far goes out.
+STALLED_AFTER_S = 600.0
+STOP_GRACE_S = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class EndpointStats:
+    depth: int  # alerts that wait for their first attempt or a retry
+    oldest_age_s: float  # of those; 0 if there are none
+    held: int  # alerts that wait for a digest
+    failed: int  # alerts that were given up, and wait for `foreshock resend`
+    disabled: bool  # by a 410
+    delivered: int  # messages, since this process started
+    failures: int  # failed attempts, since this process started
+
+
+class Dispatcher:
+    """Unless `each_alert` is set, the alerts from catching up on old news become one digest for each endpoint.
+
+    The notifiers in `extra` get every event on its own, whatever is muted. `enqueue` works without `start`.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        *,
+        each_alert: bool,
+        extra: Mapping[str, Notifier] = MappingProxyType({}),
+    ) -> None:
+        routes = routes_of(settings)
+        if taken := {route.name for route in routes} & extra.keys():
+            raise ForeshockError(f"Foreshock uses the endpoint name `{taken.pop()}` itself. Choose another.")
+        routes += [Route(name, notifier) for name, notifier in extra.items()]
+        self._couriers = [Courier(store, route, settings.public_url, self._caught_up) for route in routes]
+        self._store = store
+        self._each_alert = each_alert
+        self._window = Window.parse(settings.window or "1h")
+        self._last_boundary = time.monotonic()
+        self._draining = False
+
+    def enqueue(self, session: Session, events: Sequence[Event]) -> None:
+        self._last_boundary = time.monotonic()
+        for event in events:
+            now = datetime.now(UTC)
+            headlines = cache(partial(_titles, session, event))
+            for courier in self._couriers:
+                name, endpoint = courier.route.name, courier.route.endpoint
+                if endpoint and not wants(endpoint, event, headlines):
+                    continue
+                if endpoint and endpoint.daily_digest is not None:
+                    outbox.hold(session, name, event.id, "daily", now, schedule.next_digest(endpoint.daily_digest, now))
+                elif endpoint and not self._each_alert and self._is_old(event.timestamp):
+                    outbox.hold(session, name, event.id, "catch_up", now, now)
+                else:
+                    outbox.add(session, name, event.id, now)
+                    courier.wake.set()
+
+    def start(self) -> None:
+        now = datetime.now(UTC)
+        with self._store.writing() as session:
+            outbox.end_back_off(session, now)  # a restart is often the cure
+            waiting = outbox.totals(session, now)
+        for name in sorted(waiting.keys() - {courier.route.name for courier in self._couriers}):
+            log.warning("Alerts wait for %s, which is no longer configured. See `foreshock failures`.", name)
+        for courier in self._couriers:
+            courier.start()
+
+    def drain(self, timeout_s: float) -> int:
+        """Send what can be sent, the catch-up digest too. Returns how many alerts have not arrived.
+
+        That counts the ones that were given up, and not those that wait for the time of a daily digest.
+        """
+        deadline = time.monotonic() + timeout_s
+        self._draining = True
+        try:
+            for courier in self._couriers:
+                courier.wake.set()
+            while True:
+                self.check()
+                now = datetime.now(UTC)
+                with self._store.reading() as session:
+                    found = outbox.totals(session, now)
+                ours = [found[courier.route.name] for courier in self._couriers if courier.route.name in found]
+                under_way = sum(totals.pending + totals.ripe for totals in ours)
+                if not under_way or time.monotonic() >= deadline:
+                    return under_way + sum(totals.failed for totals in ours)
+                time.sleep(0.05)
+        finally:
+            self._draining = False
+
+    def stop(self) -> None:
+        """After this the store may be closed. What has not arrived stays in the outbox for the next start."""
+        deadline = time.monotonic() + STOP_GRACE_S
+        for courier in self._couriers:
+            courier.stopping.set()
+            courier.wake.set()
+        for courier in self._couriers:
+            if courier.is_alive():
+                courier.join(max(0.0, deadline - time.monotonic()))
+            courier.abandon()
+
+    def check(self) -> None:
+        """Raise what ended a thread, if anything did."""
+        for courier in self._couriers:
+            if courier.crash:
+                raise courier.crash
+
+    def stats(self) -> dict[str, EndpointStats]:
+        """For each endpoint that is configured, by a name that is safe to show."""
+        now, stats = datetime.now(UTC), {}
+        with self._store.reading() as session:
+            found = outbox.totals(session, now)
+            for courier in self._couriers:
+                name = courier.route.name
+                totals = found.get(name, outbox.Totals())
+                stats[name] = EndpointStats(
+                    depth=totals.pending,
+                    oldest_age_s=max(0.0, (now - (totals.oldest or now)).total_seconds()),
+                    held=totals.held,
+                    failed=totals.failed,
+                    disabled=outbox.pause_of(session, name, courier.route.fingerprint) == outbox.Pause(None),
+                    delivered=courier.delivered,
+                    failures=courier.failures,
+                )
+        return stats
+
+    def _is_old(self, boundary: datetime) -> bool:
+        """Whether the window after this boundary is due to be closed as well."""
+        return self._window.end_of(boundary) <= datetime.now(UTC)
+
+    def _caught_up(self, session: Session) -> bool:
+        if self._draining or time.monotonic() - self._last_boundary >= STALLED_AFTER_S:
+            return True
+        closed_until = boundaries.closed_until(session)
+        return closed_until is not None and not self._is_old(closed_until)
+
+
+def _titles(session: Session, event: Event) -> list[str]:
+    members = outbox.headlines(session, event.data["article_ids"])
+    return [article.title for article in members] + [precursor["title"] for precursor in event.data["precursors"]]
