@@ -11,7 +11,7 @@ MAX_NESTING = 64
 MAX_HTML_TAGS = 20_000
 # A compressed file may be of any size, so it is the growth that is limited. News grows 3 to 20 times; a bomb, 1,000.
 MAX_EXPANSION = 200
-EXPANSION_ALLOWANCE_BYTES = 200_000_000
+EXPANSION_ALLOWANCE_BYTES = 250_000_000
 # What a reject keeps of a record that is past the size limit.
 EXCERPT_CHARACTERS = 2_000
 
@@ -21,4 +21,7 @@ def megabytes(size: int) -> str:
 
 
 RECORD_TOO_LARGE = f"The record is larger than the limit of {megabytes(MAX_RECORD_BYTES)}."
+TOO_MUCH_EXPANSION = (
+    f"Decompressed, the data grows past the limit of {MAX_EXPANSION} times its size, so the rest was not read."
+)
 NESTED_TOO_DEEPLY = f"The record is nested more deeply than the limit of {MAX_NESTING} levels."

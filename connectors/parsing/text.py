@@ -20,6 +20,8 @@ _BLOCK_EDGE = re.compile(rf"(?=</?(?:{_BLOCKS})[\s/>])", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;)*+(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,31};)?")
 # Joiners stay, because Indic scripts, Persian and emoji are spelled with them.
 _INVISIBLE = re.compile("[\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+# UTF-8 that was read as Windows-1252 somewhere on its way ("Ã©"). ftfy is too slow to be shown every text.
+_MOJIBAKE = re.compile("[Â-ð][\x80-\x9f¡-¿Œ-ˆ˜–-›€™]|Ã\xa0")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What feeds and APIs append where they cut a text short.
 _TRAILER = re.compile(
@@ -34,7 +36,7 @@ _MOST_LAYERS = 8
 def plain_text(value: str, *, one_line: bool) -> str:
     """Feeds escape their HTML once, twice or not at all, so layers come off until none is left."""
     for _ in range(_MOST_LAYERS):
-        cleaned = _tidy(_without_markup(value), one_line)
+        cleaned = _tidy(_without_markup(_without_mojibake(value)), one_line)
         if cleaned == value:
             return cleaned
         value = cleaned
@@ -49,6 +51,14 @@ def verbatim(value: str) -> str:
 def storable(text: str) -> str:
     """Spell out what UTF-8 and databases cannot hold."""
     return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\u0000")
+
+
+def _without_mojibake(text: str) -> str:
+    if text.isascii() or not _MOJIBAKE.search(text):
+        return text
+    import ftfy
+
+    return ftfy.fix_encoding(text)
 
 
 def _without_markup(text: str) -> str:

@@ -1,0 +1,65 @@
+"""One feed: its name, and what is new in a document that it served."""
+
+import codecs
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+
+import httpx
+
+from connectors.feeds.fetch import Document, FeedFailure
+from connectors.parsing import Parser, to_message
+from connectors.parsing.entries import Unusable
+from connectors.parsing.feed_records import feed_entries
+from connectors.source import batch_of
+from state.records import Article, Batch, ForeshockError, Reject
+
+
+def feed_url(text: str, number: int) -> httpx.URL:
+    """Accepts what a browser's address bar and a subscribe link give: no scheme, or feed://."""
+    text = re.sub(r"^feed:(//)?", "", text.strip(), flags=re.IGNORECASE)
+    try:
+        url = httpx.URL(text if "://" in text else f"https://{text}")
+        if url.scheme in ("http", "https") and url.host.strip(".") and (url.port or 0) < 65_536:
+            return url
+    except (httpx.InvalidURL, ValueError):
+        pass
+    raise ForeshockError(f"Feed {number} is not an http or https URL. To read a saved feed, use `foreshock replay`.")
+
+
+class Feed:
+    def __init__(self, url: httpx.URL, parser: Parser, cursors: Mapping[str, str]) -> None:
+        self.url = url
+        # A token may be anywhere after the host, the path included.
+        self.name = f"feed:{url.host}:{_digest(str(url).encode())[:8]}"
+        self._parser = parser
+        cursor = json.loads(cursors.get(self.name, "{}"))
+        self.validators: Mapping[str, str] = cursor.get("validators", {})
+        self._seen = set(cursor.get("seen", ()))
+
+    def take(self, document: Document) -> Batch | None:
+        """What the last document did not hold. An edited item is new; one that returns later is left to the store."""
+        items = {_fingerprint(item): item for item in self._parse(document)}
+        if items.keys() == self._seen and document.validators == self.validators:
+            return None
+        new = [item for fingerprint, item in items.items() if fingerprint not in self._seen]
+        self._seen, self.validators = set(items), document.validators
+        return batch_of(new, {self.name: json.dumps({"validators": self.validators, "seen": sorted(self._seen)})})
+
+    def _parse(self, document: Document) -> list[Article | Reject]:
+        if document.content.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"[")):
+            return self._parser.parse_message(document.content, self.name, "reply")
+        try:
+            entries = feed_entries(document.content, document.content_type, document.site)
+        except Unusable as problem:
+            raise FeedFailure(str(problem)) from None
+        return list(self._parser.parse_entries(lambda: entries, self.name))
+
+
+def _fingerprint(item: Article | Reject) -> str:
+    return _digest(to_message(item) if isinstance(item, Article) else f"{item.reason}{item.record}".encode())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=8).hexdigest()

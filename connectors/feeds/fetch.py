@@ -1,0 +1,90 @@
+"""One conditional request to a feed, within the size limit. No error names the URL, which may hold a secret."""
+
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import httpx
+
+from connectors.parsing.dates import parse_date
+from connectors.parsing.entries import Unusable
+from connectors.parsing.limits import MAX_REQUEST_BYTES, megabytes
+
+_MOST_REDIRECTS = 5
+_HEADERS = {
+    "User-Agent": "Foreshock (feed reader)",
+    "Accept": "application/rss+xml, application/atom+xml, application/feed+json, application/xml;q=0.9, */*;q=0.8",
+    "Accept-Encoding": "gzip",
+}
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+class FeedFailure(Exception):
+    def __init__(self, reason: str, retry_after_s: float = 0) -> None:
+        super().__init__(reason)
+        self.retry_after_s = retry_after_s
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    content: bytes
+    content_type: str
+    site: str  # scheme, host and port: enough to complete a link, and no secret
+    validators: Mapping[str, str]  # the headers that make the next request conditional
+
+
+async def fetch(client: httpx.AsyncClient, url: httpx.URL, validators: Mapping[str, str]) -> Document | None:
+    """None if the feed has not changed."""
+    conditions = {name.encode(): value.encode("latin-1") for name, value in validators.items()}
+    request = client.build_request("GET", url, headers=[*httpx.Headers(_HEADERS).raw, *conditions.items()])
+    try:
+        # Left to follow redirects, httpx would read their bodies with no limit.
+        for _ in range(_MOST_REDIRECTS + 1):
+            response = await client.send(request, stream=True)
+            try:
+                if response.next_request is None:
+                    return await _document(response)
+                request = response.next_request
+            finally:
+                await response.aclose()
+    except httpx.ConnectError as error:
+        raise FeedFailure(f"The server cannot be reached: {error}") from None
+    except (httpx.HTTPError, httpx.InvalidURL, zlib.error, OSError, ValueError, OverflowError, ExceptionGroup) as error:
+        raise FeedFailure(f"The reply is broken or cut short ({type(error).__name__}).") from None
+    raise FeedFailure(f"The server redirects more than {_MOST_REDIRECTS} times.")
+
+
+async def _document(response: httpx.Response) -> Document | None:
+    if response.status_code == httpx.codes.NOT_MODIFIED:
+        return None
+    if not response.is_success:
+        status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}".strip()
+        raise FeedFailure(f"The server answers {status}.", _wait_s(response.headers.get("retry-after", "")))
+    content = bytearray()
+    # httpx would also decompress with no limit.
+    async for chunk in response.aiter_raw():
+        content += chunk
+        _check_size(content)
+    if content.startswith(b"\x1f\x8b") or response.headers.get("content-encoding") == "deflate":
+        content[:] = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(content, MAX_REQUEST_BYTES + 1)
+        _check_size(content)
+    headers = {name.lower().decode(): value.decode("latin-1") for name, value in response.headers.raw}
+    return Document(
+        bytes(content),
+        headers.get("content-type", ""),
+        f"{response.url.scheme}://{response.url.netloc.decode()}/",
+        {condition: headers[name] for name, condition in _CONDITIONS.items() if name in headers},
+    )
+
+
+def _wait_s(retry_after: str) -> float:
+    try:
+        return float(retry_after) if retry_after.isdecimal() else parse_date(retry_after).timestamp() - time.time()
+    except Unusable:
+        return 0
+
+
+def _check_size(content: bytearray) -> None:
+    if len(content) > MAX_REQUEST_BYTES:
+        raise FeedFailure(f"The feed is larger than the limit of {megabytes(MAX_REQUEST_BYTES)}.")

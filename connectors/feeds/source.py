@@ -1,0 +1,122 @@
+"""Feeds as a source: each is polled on its own schedule, in the background."""
+
+import asyncio
+import logging
+import random
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+
+from connectors.feeds.feed import Feed, feed_url
+from connectors.feeds.fetch import FeedFailure, fetch
+from connectors.parsing import Parser
+from connectors.source import Lane, Poll
+from state.records import Batch, Reject
+
+# Well under the 256 open files that macOS allows a process by default.
+_MOST_REQUESTS_AT_ONCE = 128
+_LONGEST_BACK_OFF_S = 3600
+_LONGEST_RETRY_AFTER_S = 86_400
+
+
+def pause_s(interval_s: float, failures: int, retry_after_s: float = 0) -> float:
+    back_off_s = min(interval_s * 2 ** min(failures, 12), _LONGEST_BACK_OFF_S)
+    return max(interval_s, back_off_s, min(retry_after_s, _LONGEST_RETRY_AFTER_S))
+
+
+class FeedSource:
+    """A feed is caught up from its first answer or failure on, so one that is down holds no window open."""
+
+    def __init__(
+        self,
+        urls: Sequence[str],
+        parser: Parser,
+        cursors: Mapping[str, str],
+        interval_s: float = 300,
+        timeout_s: float = 30,
+    ) -> None:
+        distinct = dict.fromkeys(feed_url(url, number) for number, url in enumerate(urls, 1))
+        self._feeds = [Feed(url, parser, cursors) for url in distinct]
+        self._interval_s, self._timeout_s = interval_s, timeout_s
+        self._changed = threading.Condition()
+        self._lanes = {feed.name: Lane(caught_up=False) for feed in self._feeds}
+        self._batches: dict[str, Batch] = {}
+        self._error: BaseException | None = None
+        self._has_news = False
+        self._requests = asyncio.Semaphore(_MOST_REQUESTS_AT_ONCE)
+        self._closing = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        # Name look-ups and parsing run here. With the default few threads, a slow look-up would hold up other feeds.
+        self._loop.set_default_executor(ThreadPoolExecutor(_MOST_REQUESTS_AT_ONCE, "feed"))
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # below that, it logs every URL
+        self._thread = threading.Thread(target=self._run, name="feeds", daemon=True)
+        self._thread.start()
+
+    def poll(self, timeout_s: float) -> Poll:
+        with self._changed:
+            self._changed.wait_for(lambda: self._has_news or self._error, timeout_s)
+            if self._error:
+                raise self._error
+            batches, self._batches, self._has_news = self._batches, {}, False
+            return Poll(batches, dict(self._lanes))
+
+    def acknowledge(self, poll: Poll) -> None:
+        """There is nobody to tell: the cursors are stored with the articles."""
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._closing.set)
+            self._thread.join()
+            self._loop.close()
+
+    def _run(self) -> None:
+        try:
+            self._loop.run_until_complete(self._follow_all())
+        except Exception as error:
+            with self._changed:
+                self._error = error
+                self._changed.notify()
+
+    async def _follow_all(self) -> None:
+        # No connection is kept: minutes pass between requests, and a server would have closed it.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        async with httpx.AsyncClient(timeout=None, limits=limits) as client, asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._follow(client, feed)) for feed in self._feeds]
+            await self._closing.wait()
+            for task in tasks:
+                task.cancel()
+
+    async def _follow(self, client: httpx.AsyncClient, feed: Feed) -> None:
+        failures = 0
+        while True:
+            try:
+                batch, problem, retry_after_s = await self._try(client, feed), None, 0.0
+                failures = 0
+            except FeedFailure as failure:
+                # One reject for each outage, so that a run's summary can say why it has no articles.
+                batch = None if failures else Batch(rejects=[Reject(feed.name, "request", str(failure), "")])
+                problem, retry_after_s = f"{feed.name} cannot be read. {failure}", failure.retry_after_s
+                failures += 1
+            self._report(feed.name, Lane(caught_up=True, problem=problem), batch)
+            # The jitter spreads out feeds that all began together.
+            await asyncio.sleep(pause_s(self._interval_s, failures, retry_after_s) * random.uniform(1, 1.1))
+            while feed.name in self._batches:  # the last batch has not been taken yet
+                await asyncio.sleep(self._interval_s)
+
+    async def _try(self, client: httpx.AsyncClient, feed: Feed) -> Batch | None:
+        with suppress(TimeoutError):
+            async with self._requests, asyncio.timeout(self._timeout_s):
+                document = await fetch(client, feed.url, feed.validators)
+            return await asyncio.to_thread(feed.take, document) if document else None
+        raise FeedFailure(f"The whole reply did not come within {self._timeout_s:g} s (`feed_timeout_s`).")
+
+    def _report(self, name: str, lane: Lane, batch: Batch | None) -> None:
+        with self._changed:
+            self._lanes[name] = lane
+            if batch:
+                self._batches[name] = batch
+            self._has_news = True
+            self._changed.notify()

@@ -1,0 +1,63 @@
+"""From rows to records, for CSV and spreadsheets alike."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from connectors.parsing.entries import Damage, Entry
+from connectors.parsing.fields import Fields
+
+# How far down the header may be, below titles, notes and blank rows.
+HEADER_ROWS = 100
+# A spreadsheet exports a million blank rows if a whole column is formatted.
+_MOST_BLANK_ROWS = 1_100_000
+
+Row = tuple[str, Sequence[Any] | Damage]
+
+
+def is_header(cells: Sequence[Any] | Damage, fields: Fields) -> bool:
+    return not isinstance(cells, Damage) and fields.fit(_names(cells))
+
+
+def table_entries(rows: Iterable[Row], fields: Fields) -> Iterator[Entry]:
+    """If no row names a date and a text, the first of the fullest is the header, and the rejects list its names."""
+    rows = _filled(rows)
+    top = list(islice(rows, HEADER_ROWS))
+    whole = [(index, cells) for index, (_, cells) in enumerate(top) if not isinstance(cells, Damage)]
+    headers = [row for row in whole if is_header(row[1], fields)]
+    start, header = headers[0] if headers else max(whole, key=lambda row: sum(map(bool, row[1])), default=(-1, []))
+    names = _names(header)
+    if not headers and start == len(top) - 1 >= 0:
+        yield top[start][0], Damage("No row names a date and a title or text.", ",".join(names))
+    yield from ((position, cells) for position, cells in top[: max(start, 0)] if isinstance(cells, Damage))
+    for position, cells in chain(top[start + 1 :], rows):
+        if isinstance(cells, Damage):
+            yield position, cells
+        elif cells != header:  # files that were joined repeat it
+            yield position, _record(names, cells)
+
+
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    blank = 0
+    for position, cells in rows:
+        if isinstance(cells, Damage) or any(cell is not None and str(cell).strip() for cell in cells):
+            blank = max(0, blank - 100)
+            yield position, cells
+        elif (blank := blank + 1) > _MOST_BLANK_ROWS:
+            yield position, Damage(f"Reading stopped at the limit of {_MOST_BLANK_ROWS:,} blank rows.")
+            return
+
+
+def _names(header: Sequence[Any]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, 1):
+        name = "" if cell is None else str(cell).strip()
+        names[name if name and name not in names else f"column {number}"] = None
+    return list(names)
+
+
+def _record(names: Sequence[str], cells: Sequence[Any]) -> dict[str, Any] | Damage:
+    if any(cell and str(cell).strip() for cell in cells[len(names) :]):
+        reason = f"The row has {len(cells)} cells and the header {len(names)}. A separator may need quotes around it."
+        return Damage(reason, ",".join(map(str, cells)))
+    return dict.fromkeys(names) | dict(zip(names, cells, strict=False))
