@@ -176,13 +176,13 @@ def failures(session: Session, endpoint: str | None = None, id: str | None = Non
 def resend(session: Session, endpoint: str | None = None, id: str | None = None, to: str | None = None) -> pa.Table:
     """Queue failures anew, at their own endpoint or at `to`, and enable it if a 410 had disabled it.
 
-    An alert that is part of a digest takes the whole digest along. Needs a writing session. Returns what was queued.
+    An alert that is part of a digest takes the whole digest along. Needs a writing session.
     """
     chosen = _take(session, endpoint, id)
     session.table(
         """INSERT INTO outbox
-           SELECT DISTINCT ON (target, event_id) coalesce($1::VARCHAR, endpoint) AS target, event_id, message_id, digest,
-                  'pending', $2, $2, 0, NULL
+           SELECT DISTINCT ON (target, event_id) coalesce($1::VARCHAR, endpoint) AS target, event_id, message_id,
+                  digest, 'pending', $2, $2, 0, NULL
            FROM chosen WHERE NOT EXISTS (
                FROM outbox WHERE outbox.endpoint = coalesce($1, chosen.endpoint) AND outbox.event_id = chosen.event_id
            )""",

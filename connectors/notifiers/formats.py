@@ -13,6 +13,7 @@ from connectors.notifiers.summary import Summary, summarise
 from state.records import iso
 
 LARGEST_BODY = 20_000  # bytes: what Standard Webhooks recommends, and within what Teams accepts
+SLACK_CHARACTERS = 3000  # in one text object
 DISCORD_CHARACTERS = 2000  # https://discord.com/developers/docs/resources/webhook#execute-webhook
 # Shorter than Alertmanager's default repeat_interval of four hours, so that it notifies once.
 FIRING_FOR = timedelta(hours=1)
@@ -23,13 +24,14 @@ _OPEN = "Open in Foreshock"
 class Format:
     # Yields the whole payload, and then ever shorter ones.
     drafts: Callable[[Message, datetime], Iterator[Any]]
+    largest_body: int = LARGEST_BODY
     interval_s: float = 0.0  # between messages
     query: Mapping[str, str] = field(default_factory=dict)
 
     def body(self, message: Message, now: datetime) -> bytes:
         for draft in self.drafts(message, now):
             body = _encode(draft)
-            if len(body) < LARGEST_BODY:
+            if len(body) < self.largest_body:
                 break
         return body
 
@@ -59,21 +61,27 @@ def _summaries(message: Message) -> Iterator[Summary]:
 
 
 def _slack(message: Message, _: datetime) -> Iterator[Any]:
-    """Slack looks for mentions only in mrkdwn, and in the top-level text: https://docs.slack.dev/messaging/formatting-message-text"""
+    """Slack looks for mentions in mrkdwn and in the top-level text, and not in plain_text."""
 
     def plain(kind: str, text: str) -> dict[str, Any]:
         return {"type": kind, "text": {"type": "plain_text", "text": text, "emoji": False}}
 
     def link(url: str | None, label: str) -> list[dict[str, Any]]:
-        text = {"type": "mrkdwn", "text": f"<{html.escape(url or '')}|{label}>", "verbatim": True}
-        return [{"type": "context", "elements": [text]}] if url and len(str(text["text"])) <= 3000 else []
+        markup = f"<{html.escape(url or '')}|{label}>"
+        element = {"type": "mrkdwn", "text": markup, "verbatim": True}
+        return [{"type": "context", "elements": [element]}] if url and len(markup) <= SLACK_CHARACTERS else []
 
     for summary in _summaries(message):
         blocks = [plain("header", summary.title), plain("section", "\n".join(summary.lines))]
         for item in summary.items:
             blocks += [plain("section", item.text), *link(item.link, "Read")]
         blocks += [plain("section", line) for line in summary.remainder] + link(summary.link, _OPEN)
-        yield {"text": _inert(summary.title), "blocks": blocks, "unfurl_links": False, "unfurl_media": False}
+        yield {
+            "text": html.escape(summary.title, quote=False),
+            "blocks": blocks,
+            "unfurl_links": False,
+            "unfurl_media": False,
+        }
 
 
 def _teams(message: Message, _: datetime) -> Iterator[Any]:
@@ -81,7 +89,7 @@ def _teams(message: Message, _: datetime) -> Iterator[Any]:
 
     def block(text: str, link: str | None = None, **style: str) -> dict[str, Any]:
         action = {"selectAction": {"type": "Action.OpenUrl", "url": link}} if link else {}
-        return {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": _inert(text), **style, **action}]}
+        return {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": text, **style, **action}]}
 
     for summary in _summaries(message):
         card = {
@@ -102,7 +110,7 @@ def _teams(message: Message, _: datetime) -> Iterator[Any]:
 
 def _discord(message: Message, _: datetime) -> Iterator[Any]:
     def plain(text: str) -> str:
-        return re.sub(r"([\\*_~`|\[\]]|^[#-])", r"\\\1", _inert(text))
+        return re.sub(r"([\\*_~`|\[\]]|^[#>-])", r"\\\1", text)
 
     for summary in _summaries(message):
         lines = [f"**{plain(summary.title)}**", *map(plain, summary.lines)]
@@ -115,7 +123,7 @@ def _discord(message: Message, _: datetime) -> Iterator[Any]:
 
 
 def _alertmanager(message: Message, now: datetime) -> Iterator[Any]:
-    """Labels are an alert's identity, so a retry is the same alert: https://prometheus.io/docs/alerting/latest/alerts_api/"""
+    """Labels are an alert's identity, so a retry is the same alert."""
     labels = {"alertname": "ForeshockNews", "severity": "info", "id": message.id}
     if isinstance(message, Digest):
         labels["type"], figures = "digest", {"count": str(len(message.alerts))}
@@ -125,21 +133,17 @@ def _alertmanager(message: Message, now: datetime) -> Iterator[Any]:
         if data["topic_id"] is not None:
             labels["topic_id"] = str(data["topic_id"])
     for summary in _summaries(message):
-        items = [f"{_inert(item.text)} {item.link or ''}".strip() for item in summary.items]
-        description = "\n".join([*map(_inert, summary.lines), *items, *summary.remainder])
-        annotations = {"summary": _inert(summary.title), "description": description, **figures}
+        items = [f"{item.text} {item.link or ''}".strip() for item in summary.items]
+        description = "\n".join([*summary.lines, *items, *summary.remainder])
+        annotations = {"summary": summary.title, "description": description, **figures}
         alert = {"labels": labels, "annotations": annotations, "startsAt": iso(now), "endsAt": iso(now + FIRING_FOR)}
         yield [alert | ({"generatorURL": summary.link} if summary.link else {})]
 
 
-def _inert(text: str) -> str:
-    """Text that reads the same, but is no mention, tag or masked link in whichever chat it ends up."""
-    return re.sub(r"@|\](?=\()|\{(?=\{)", "\\g<0>\u200b", text).replace("<", "‹").replace(">", "›")
-
-
 FORMATS = {
     "json": Format(_json),
-    "slack": Format(_slack, interval_s=1.0),  # https://docs.slack.dev/apis/web-api/rate-limits
+    # A message a second. Blocks are refused from about 13,000 characters: https://github.com/slackapi/bolt-js/issues/2509
+    "slack": Format(_slack, largest_body=12_000, interval_s=1.0),
     "teams": Format(_teams, interval_s=0.25),  # four requests a second
     "discord": Format(_discord, interval_s=0.5, query={"wait": "true"}),  # without it, a lost message is no error
     "alertmanager": Format(_alertmanager),

@@ -1,5 +1,6 @@
 """A message as a person reads it, before any service's markup."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,13 +56,13 @@ def _of_alert(alert: Alert) -> Summary:
     if hours := round(data["lead_time_hours"] or 0):
         facts.append(f"first sign {_count(hours, 'hour') if hours < 48 else _count(hours // 24, 'day')} earlier")
     facts.append(_moment(alert.event.timestamp))
-    lines = [_line(data["why"], 300), " · ".join(facts)]
+    lines = [one_line(data["why"], 300), " · ".join(facts)]
     if data["keywords"]:
-        lines.append(_line("Keywords: " + ", ".join(data["keywords"]), 150))
+        lines.append(one_line("Keywords: " + ", ".join(data["keywords"]), 150))
     items = [
         Item(
-            f"{article.published_at:%Y-%m-%d} {_line(article.title, 160)}"
-            + (f" ({_line(article.source, 40)})" if article.source else ""),
+            f"{article.published_at:%Y-%m-%d} {one_line(article.title, 160)}"
+            + (f" ({one_line(article.source, 40)})" if article.source else ""),
             _link(article.url),
         )
         for article in alert.headlines[:MOST_HEADLINES]
@@ -85,7 +86,7 @@ def _of_digest(digest: Digest) -> Summary:
 
 
 def _title(alert: Alert) -> str:
-    return _line(f"{_KINDS[alert.event.type]}: {alert.event.data['label']}", 140)
+    return one_line(f"{_KINDS[alert.event.type]}: {alert.event.data['label']}", 140)
 
 
 def _count(number: int, noun: str) -> str:
@@ -96,15 +97,19 @@ def _moment(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
-def _line(text: str, longest: int) -> str:
-    """Lengths are in UTF-16 units, in which an emoji counts twice: the stricter way to read a service's limit."""
+def one_line(text: str, longest: int) -> str:
+    """Text that reads the same, but is no mention, tag, template or masked link in whichever chat it ends up.
+
+    Lengths are in UTF-16 units, in which an emoji counts twice: the stricter way to read a service's limit.
+    """
     visible = "".join(
         character
         for character in " ".join(text.split())[: 2 * longest]
         if unicodedata.category(character) != "Cc" and unicodedata.bidirectional(character) not in _BIDI_CONTROLS
     )
-    units = visible.encode("utf-16-le", "replace")
-    return visible if len(units) <= 2 * longest else units[: 2 * longest - 2].decode("utf-16-le", "ignore") + "…"
+    inert = re.sub(r"@|\](?=\()|\{(?=\{)", "\\g<0>\u200b", re.sub(r"<(?![\s\d])", "‹", visible))
+    units = inert.encode("utf-16-le", "replace")
+    return inert if len(units) <= 2 * longest else units[: 2 * longest - 2].decode("utf-16-le", "ignore") + "…"
 
 
 def _link(url: str | None) -> str | None:

@@ -102,12 +102,12 @@ class Courier(threading.Thread):
         return delivery, self._message(session, delivery, events)
 
     def _message(self, session: Session, delivery: Delivery, events: Sequence[Event]) -> Message:
-        if self.route.endpoint is None:
-            return Alert(events[0])
         if delivery.digest:
             ranked = sorted(events, key=lambda event: -event.data["score"])
             alerts = [Alert(event, link=link_to(self._public_url, event.data["topic_id"])) for event in ranked]
             return Digest(delivery.message_id, delivery.digest, alerts, link_to(self._public_url))
+        if self.route.endpoint is None:
+            return Alert(events[0])
         data = events[0].data
         # Precursors may be older than the period from which `article_ids` come.
         ids = [*(precursor["id"] for precursor in data["precursors"]), *data["article_ids"]]

@@ -11,7 +11,7 @@ from types import MappingProxyType
 from connectors.notifiers import Notifier
 from monitor.delivery import schedule
 from monitor.delivery.courier import Courier
-from monitor.delivery.routes import Route, routes_of, wants
+from monitor.delivery.routes import Route, route_of, wants
 from monitor.settings import Settings
 from monitor.windows import Window
 from state import boundaries, outbox
@@ -50,7 +50,7 @@ class Dispatcher:
         each_alert: bool,
         extra: Mapping[str, Notifier] = MappingProxyType({}),
     ) -> None:
-        routes = routes_of(settings)
+        routes = [route_of(name, settings) for name in settings.named_endpoints()]
         if taken := {route.name for route in routes} & extra.keys():
             raise ForeshockError(f"Foreshock uses the endpoint name `{taken.pop()}` itself. Choose another.")
         routes += [Route(name, notifier) for name, notifier in extra.items()]
@@ -58,6 +58,7 @@ class Dispatcher:
         self._store = store
         self._each_alert = each_alert
         self._window = Window.parse(settings.window or "1h")
+        self._lateness = settings.lateness
         self._last_boundary = time.monotonic()
         self._draining = False
 
@@ -149,7 +150,7 @@ class Dispatcher:
 
     def _is_old(self, boundary: datetime) -> bool:
         """Whether the window after this boundary is due to be closed as well."""
-        return self._window.end_of(boundary) <= datetime.now(UTC)
+        return self._window.end_of(boundary) + self._lateness <= datetime.now(UTC)
 
     def _caught_up(self, session: Session) -> bool:
         if self._draining or time.monotonic() - self._last_boundary >= STALLED_AFTER_S:

@@ -1,6 +1,5 @@
 """The endpoints that the settings describe, and which events each of them wants."""
 
-import hashlib
 import logging
 import os
 import re
@@ -12,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from connectors.notifiers import Notifier
-from monitor.settings.delivery import DeliverySettings, Endpoint, FormatName, checked_secret, checked_url
+from monitor.settings.delivery import DeliverySettings, Endpoint, FormatName, checked_secret, checked_url, fingerprint
 from monitor.text.words import words
 from state.records import Event, ForeshockError
 
@@ -34,12 +33,6 @@ class Route:
     # None: it gets every event, each on its own, muted or not.
     endpoint: Endpoint | None = None
     fingerprint: str = ""
-
-
-def routes_of(settings: DeliverySettings) -> list[Route]:
-    """A `webhook` URL is named after its hash, so that its queue survives a restart with the URLs in another order."""
-    endpoints = {f"webhook-{_fingerprint(url)}": Endpoint(url=url) for url in settings.webhook} | settings.endpoints
-    return [_route(name, endpoint, settings.webhook_secret) for name, endpoint in endpoints.items()]
 
 
 def format_of(url: str) -> FormatName:
@@ -66,30 +59,27 @@ def _folded(text: str) -> str:
     return f" {' '.join(words(bare))} "
 
 
-def _route(name: str, endpoint: Endpoint, shared_secret: SecretStr | None) -> Route:
+def route_of(name: str, settings: DeliverySettings) -> Route:
     from httpx import InvalidURL
 
     from connectors.notifiers.http import HttpNotifier
 
+    endpoint = settings.named_endpoints()[name]
     try:
         url = endpoint.url or checked_url(_variable(endpoint.url_env))
         secret = checked_secret(SecretStr(_variable(endpoint.secret_env))) if endpoint.secret_env else endpoint.secret
         format = endpoint.format or format_of(url)
-        if format == "json" and not (secret := secret or shared_secret):
+        if format == "json" and not (secret := secret or settings.webhook_secret):
             log.warning("Alerts to %s carry no signature. Set FORESHOCK_WEBHOOK_SECRET to sign them.", name)
         notifier = HttpNotifier(url, format, secret.get_secret_value().split() if secret else ())
     except (InvalidURL, UnicodeError):
         raise ForeshockError(f"Endpoint `{name}`: its URL is not valid") from None
     except ValueError as error:
         raise ForeshockError(f"Endpoint `{name}`: {error}") from None
-    return Route(name, notifier, endpoint, _fingerprint(url))
+    return Route(name, notifier, endpoint, fingerprint(url))
 
 
 def _variable(name: str | None) -> str:
     if value := os.environ.get(name or ""):
         return value
     raise ValueError(f"the environment variable {name} is not set")
-
-
-def _fingerprint(url: str) -> str:
-    return hashlib.sha256(url.encode()).hexdigest()[:8]

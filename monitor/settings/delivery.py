@@ -1,5 +1,6 @@
 """The settings for where alerts go. No message here quotes a value: URLs are secrets too."""
 
+import hashlib
 import json
 import re
 from datetime import time
@@ -13,6 +14,10 @@ from state.records import EventType
 
 FormatName = Literal["json", "slack", "teams", "discord", "alertmanager"]
 _SECRET = re.compile(r"(whsec_)?(?=[\w+/])([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2,3})?={0,2}", re.ASCII)
+
+
+def fingerprint(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()[:8]
 
 
 def checked_url(url: str) -> str:
@@ -42,9 +47,10 @@ def _listed(value: Any) -> Any:
     return json.loads(value) if value.lstrip().startswith("[") else re.split(r",?\s+|,(?=https?://)", value.strip())
 
 
-def _checked_names(endpoints: dict[str, "Endpoint"]) -> dict[str, "Endpoint"]:
-    if not all(re.fullmatch(r"[\w-]{1,64}", name) for name in endpoints):
-        raise ValueError("a name is 64 letters, digits, - or _ at most, as in [endpoints.newsroom]")
+def _checked_names(endpoints: Any) -> Any:
+    """Before the tables are checked, because an error in one would quote its name."""
+    if not isinstance(endpoints, dict) or not all(re.fullmatch(r"[\w-]{1,64}", name) for name in endpoints):
+        raise ValueError("each is a table with a name of up to 64 letters, digits, - or _, as in [endpoints.newsroom]")
     return endpoints
 
 
@@ -61,10 +67,10 @@ def _checked_public_url(url: str) -> str:
     return url.rstrip("/")
 
 
-def _not_a_number(value: Any) -> Any:
+def _time_of_day(value: Any) -> Any:
     if isinstance(value, int | float):  # which would be read as seconds after midnight
         raise ValueError('write a time of day in UTC, such as "07:00"')
-    return value
+    return re.sub(r"^(?=\d:)", "0", value) if isinstance(value, str) else value
 
 
 Url = Annotated[str, AfterValidator(checked_url)]
@@ -76,17 +82,19 @@ Variable = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 class Endpoint(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    url: Url | None = Field(None, repr=False, description="Where to send.")
-    url_env: Variable | None = Field(None, description="The environment variable that holds the URL.")
-    format: FormatName | None = Field(None, description="Default: told from the URL, or else json.")
-    secret: Secret | None = Field(None, description="Signs what is sent. Default for json: webhook_secret.")
-    secret_env: Variable | None = Field(None, description="The environment variable that holds the secret.")
-    events: list[EventType] = Field([EventType.EMERGED], min_length=1, description="The types of event to send.")
-    min_score: float = Field(0, ge=0, le=1, description="Send no event with a lower score.")
-    keywords: list[Keyword] = Field([], description="Send only events that have one of these words or phrases.")
-    exclude_keywords: list[Keyword] = Field([], description="Send no event that has one of these.")
-    daily_digest: Annotated[time | None, BeforeValidator(_not_a_number)] = Field(
-        None, description="Send one message a day, at this time (UTC, unless it has an offset)."
+    url: Url | None = Field(default=None, repr=False, description="Where to send.")
+    url_env: Variable | None = Field(default=None, description="The environment variable that holds the URL.")
+    format: FormatName | None = Field(default=None, description="Default: told from the URL, or else json.")
+    secret: Secret | None = Field(default=None, description="Signs what is sent. Default for json: webhook_secret.")
+    secret_env: Variable | None = Field(default=None, description="The environment variable that holds the secret.")
+    events: list[EventType] = Field(
+        default=[EventType.EMERGED], min_length=1, description="The types of event to send."
+    )
+    min_score: float = Field(default=0, ge=0, le=1, description="Send no event with a lower score.")
+    keywords: list[Keyword] = Field(default=[], description="Send only events that have one of these words or phrases.")
+    exclude_keywords: list[Keyword] = Field(default=[], description="Send no event that has one of these.")
+    daily_digest: Annotated[time | None, BeforeValidator(_time_of_day)] = Field(
+        default=None, description="Send one message a day, at this time (UTC, unless it has an offset)."
     )
 
     @model_validator(mode="after")
@@ -105,9 +113,13 @@ class DeliverySettings(BaseModel):
     webhook_secret: Secret | None = Field(
         None, description="whsec_ and base64: signs JSON webhooks. Without it they carry no signature."
     )
-    endpoints: Annotated[dict[str, Endpoint], AfterValidator(_checked_names)] = Field(
+    endpoints: Annotated[dict[str, Endpoint], BeforeValidator(_checked_names)] = Field(
         {}, description="Further places to send alerts, each a table [endpoints.NAME] with its own format and filters."
     )
     public_url: Annotated[Url, AfterValidator(_checked_public_url)] | None = Field(
         None, description="The address at which readers reach Foreshock's pages. Alerts link to it."
     )
+
+    def named_endpoints(self) -> dict[str, Endpoint]:
+        """A `webhook` URL is named after its hash, so that it keeps its queue wherever it stands in the list."""
+        return {f"webhook-{fingerprint(url)}": Endpoint(url=url) for url in self.webhook} | self.endpoints

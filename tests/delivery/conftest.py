@@ -28,7 +28,7 @@ def dispatch(store, monkeypatch):
     monkeypatch.setattr(dispatcher, "STOP_GRACE_S", 0.2)
     with ExitStack() as stack:
 
-        def start(*receivers, each_alert=True, extra=None, started=True, **settings):
+        def start(*receivers, each_alert=True, extra=None, started=True, store=store, **settings):
             settings = {"webhook": [receiver.url for receiver in receivers], "webhook_secret": SECRET} | settings
             made = Dispatcher(store, load_settings(**settings), each_alert=each_alert, extra=extra or {})
             stack.callback(made.stop)

@@ -225,9 +225,10 @@ def test_a_thread_that_dies_is_reported(store, dispatch, receive):
     dispatcher = dispatch(receive())
     dispatcher.check()
     threads = [thread for thread in threading.enumerate() if isinstance(thread, courier.Courier)]
-    store.close()
+    with store.writing() as session:
+        session.table("ALTER TABLE outbox RENAME TO damaged")
     eventually(lambda: any(thread.crash for thread in threads))
-    with pytest.raises(Exception, match=r"(?i)closed"):
+    with pytest.raises(Exception, match="outbox"):
         dispatcher.check()
 
 

@@ -1,0 +1,52 @@
+"""Finding and running the outside programs that check what Foreshock ships."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.delivery.receiver import eventually
+
+ROOT = Path(__file__).resolve().parents[2]
+DEPLOY = ROOT / "deploy"
+
+
+def program(*names):
+    """The first of these that is installed. Without one, the test is skipped."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+    return found or pytest.skip(f"needs the program {names[0]}: see docs/deploy.md")
+
+
+def output_of(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def serving(command, ready_url, log, **options):
+    """Run a server, from when it answers at `ready_url` to the end of the block."""
+
+    def is_ready():
+        assert process.poll() is None, log.read_text()
+        with suppress(httpx.TransportError):
+            return httpx.get(ready_url).is_success
+
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **options) as process:
+        try:
+            eventually(is_ready)
+            yield process
+        finally:
+            process.kill()
