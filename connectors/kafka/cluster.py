@@ -22,12 +22,14 @@ class _LastConnectionError(logging.Handler):
     """A failed bootstrap raises a bare time-out. Its cause, such as a bad certificate, is only ever logged."""
 
     def __init__(self) -> None:
-        super().__init__(logging.ERROR)
+        super().__init__(logging.WARNING)
         self.cause: object = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.msg == "Connection failed: %s" and isinstance(record.args, tuple):
-            self.cause = record.args[0]
+        if str(record.msg).startswith("Bootstrap connection to") and isinstance(record.args, tuple):
+            # The deadline cuts the last attempt short, and that says less than an earlier answer.
+            timed_out = isinstance(record.args[1], errors.RequestTimedOutError | errors.KafkaTimeoutError)
+            self.cause = self.cause if timed_out and self.cause else record.args[1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ class Cluster:
             return networks[-1]
 
         last_error, logger = _LastConnectionError(), logging.getLogger("kafka.net.manager")
-        logger.setLevel(min(logger.getEffectiveLevel(), logging.ERROR))
+        logger.setLevel(min(logger.getEffectiveLevel(), logging.WARNING))
         logger.propagate = logging.getLogger("kafka").isEnabledFor(logging.WARNING)
         logger.addHandler(last_error)
         try:
@@ -81,8 +83,11 @@ class Cluster:
             logger.removeHandler(last_error)
 
     def explain(self, error: object) -> str:
-        if isinstance(error, errors.SaslAuthenticationFailedError):
-            return f"Kafka at {self.brokers} refused the user or password ({error})"
+        # kafka-python meets a SCRAM refusal that comes in the final message (RFC 5802, "e=") with a KeyError.
+        if isinstance(error, errors.SaslAuthenticationFailedError | KeyError):
+            return f"Kafka at {self.brokers} refused the user or password"
+        if isinstance(error, errors.UnsupportedSaslMechanismError):
+            return f"Kafka at {self.brokers} does not take the SASL mechanism {self.sasl_mechanism}"
         if isinstance(error, errors.AuthorizationError):
             return f"Kafka at {self.brokers} does not allow this user that access ({error})"
         return f"Kafka at {self.brokers} is not available ({error})"

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from connectors.source import Lane
+from monitor.delivery import Dispatcher
 from monitor.pipeline.core import Closed, Ingested
 from monitor.windows import Window
 from state import articles, statistics
@@ -76,8 +77,14 @@ def _gauge(name: str, text: str, value: float | None) -> Metric:
     return GaugeMetricFamily(f"foreshock_{name}", text, value=None if value is None else float(value))
 
 
-def _gauges(name: str, text: str, label: str, values: Mapping[str, float | None]) -> Metric:
-    family = GaugeMetricFamily(f"foreshock_{name}", text, labels=[label])
+def _labelled(
+    name: str,
+    text: str,
+    label: str,
+    values: Mapping[str, float | None],
+    kind: type[GaugeMetricFamily | CounterMetricFamily] = GaugeMetricFamily,
+) -> Metric:
+    family = kind(f"foreshock_{name}", text, labels=[label])
     for key, value in values.items():
         if value is not None:
             family.add_metric([key], float(value))
@@ -128,8 +135,32 @@ class InputGauges(Collector):
             for name in (*lanes, "http")
             if (stored := cursors.get(LAST_ARTICLE_CURSOR + name))
         }
-        yield _gauges("input_last_article_timestamp_seconds", "When the input last brought an article.", "input", last)
+        yield _labelled(
+            "input_last_article_timestamp_seconds", "When the input last brought an article.", "input", last
+        )
         up = {name: not lane.problem for name, lane in lanes.items()}
-        yield _gauges("input_up", "1 if the input can be read.", "input", up)
+        yield _labelled("input_up", "1 if the input can be read.", "input", up)
         lag = {name: lane.lag for name, lane in lanes.items()}
-        yield _gauges("input_lag_messages", "Messages in a Kafka partition that are still to be read.", "input", lag)
+        yield _labelled("input_lag_messages", "Messages in a Kafka partition that are still to be read.", "input", lag)
+
+
+class OutboxGauges(Collector):
+    _FAMILIES = (
+        ("outbox_pending", "Alerts that wait to be sent or tried again.", "depth"),
+        ("outbox_failed", "Alerts that were given up on.", "failed"),
+        ("outbox_held", "Alerts that wait for a digest.", "held"),
+        ("outbox_oldest_age_seconds", "Age of the oldest pending alert.", "oldest_age_s"),
+        ("endpoint_disabled", "1 if the endpoint answered 410.", "disabled"),
+        ("deliveries_total", "Messages that arrived.", "delivered"),
+        ("delivery_failures_total", "Attempts that failed.", "failures"),
+    )
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+
+    def collect(self) -> Iterator[Metric]:
+        stats = self._dispatcher.stats()
+        for name, text, attribute in self._FAMILIES:
+            values = {endpoint: getattr(found, attribute) for endpoint, found in stats.items()}
+            kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            yield _labelled(name, text, "endpoint", values, kind)

@@ -1,0 +1,123 @@
+"""Putting the daemon together from its settings, and taking it apart again."""
+
+import logging
+import signal
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict
+
+from connectors.kafka.consumer import KafkaSource
+from connectors.kafka.notifier import KafkaNotifier
+from connectors.kafka.producer import Publisher, Relay, articles_of, rejects_of
+from connectors.source import Source
+from monitor.daemon.loop import Loop
+from monitor.daemon.metrics import InputGauges, Metrics, OutboxGauges, StoreGauges
+from monitor.delivery import Dispatcher
+from monitor.pipeline.core import Pipeline
+from monitor.settings import Settings
+from monitor.web import operations
+from monitor.web.guard import Access
+from monitor.web.server import Server, create_app
+from monitor.windows import Window
+from state import articles
+from state.records import ForeshockError
+from state.store import Store
+
+log = logging.getLogger(__name__)
+
+DEFAULT_WINDOW = "1h"
+_DRAIN_S = 60
+
+
+def run(settings: Settings, *, until_idle: bool) -> None:
+    _check_topics(settings, until_idle)
+    access, window = Access.from_settings(settings), Window.parse(settings.window or DEFAULT_WINDOW)
+    with ExitStack() as stack:
+        store = stack.enter_context(Store(settings.state))
+        extra = {}
+        if settings.events_topic:
+            publisher = stack.enter_context(closing(Publisher(settings.cluster(), settings.events_topic)))
+            extra["kafka"] = KafkaNotifier(publisher)
+        dispatcher = Dispatcher(store, settings, each_alert=until_idle or settings.each_alert, extra=extra)
+        pipeline = Pipeline(store, settings, window, dispatcher.enqueue)
+        if "model" in pipeline.pins:
+            pipeline.encoder  # noqa: B018  a model that cannot be loaded fails now, not at the first article
+        with store.reading() as session:
+            sources = _sources(settings, articles.cursors(session))
+
+        metrics = Metrics()
+        loop = Loop(pipeline, sources, metrics, settings.lateness, settings.grace)
+        for gauges in (StoreGauges(store, window), InputGauges(store, loop.lanes), OutboxGauges(dispatcher)):
+            metrics.registry.register(gauges)
+        app = create_app(
+            access,
+            operations.health_router(loop.is_ready),
+            operations.metrics_router(metrics.registry),
+            operations.articles_router(settings.parser().parse_message, loop.inbox.submit),
+        )
+        stack.enter_context(_stopping_on_signals(loop))
+        server = stack.enter_context(Server(app, settings.host, settings.port))
+        dispatcher.start()
+        stack.callback(dispatcher.stop)
+
+        log.info("Started", extra={"url": server.url, "window": str(window), "connectors": [*sources, "http"]})
+        patience_s = settings.kafka_timeout.total_seconds()
+        finished = loop.run([server.check, dispatcher.check], until_idle=until_idle, patience_s=patience_s)
+        if finished and (undelivered := dispatcher.drain(_DRAIN_S)):
+            log.warning("Alerts are still in the outbox. The next run sends them", extra={"alerts": undelivered})
+    totals = asdict(loop.totals)
+    first_reject = totals.pop("first_reject")
+    log.info("Stopped", extra=totals)
+    if finished and first_reject and not loop.totals.stored + loop.totals.repeats:
+        raise ForeshockError(f"No record was usable. The first of {loop.totals.rejects}: {first_reject}")
+
+
+def _check_topics(settings: Settings, until_idle: bool) -> None:
+    has_feeds = bool(settings.feed or settings.opml)
+    written = [name for name in (settings.dead_letter_topic, settings.events_topic) if name]
+    if settings.topic or settings.publish_topic or written:
+        settings.cluster()
+    elif settings.kafka:
+        raise ForeshockError("--kafka needs a topic: --topic NAME to read, or --publish-topic NAME to write feeds to.")
+    if until_idle and not (settings.topic or has_feeds):
+        raise ForeshockError("--until-idle needs something to read: --kafka with --topic, --feed or --opml.")
+    if settings.publish_topic and not has_feeds:
+        raise ForeshockError("--publish-topic takes what is polled from feeds: give --feed or --opml.")
+    if settings.dead_letter_topic and not settings.topic:
+        raise ForeshockError("--dead-letter-topic takes the rejects of --topic, which is not given.")
+    for name in written:
+        if name in settings.topic:
+            raise ForeshockError(f"The topic {name} is read as articles, so it cannot also take rejects or events.")
+
+
+def _sources(settings: Settings, cursors: Mapping[str, str]) -> dict[str, Source]:
+    sources: dict[str, Source] = {}
+    if settings.topic:
+        parse = settings.parser().parse_message
+        sources["kafka"] = KafkaSource(settings.cluster(), settings.topic, settings.kafka_group, parse, cursors)
+    if feeds := settings.feed_source(cursors):
+        sources["feed"] = feeds
+    relays = (("kafka", settings.dead_letter_topic, rejects_of), ("feed", settings.publish_topic, articles_of))
+    for connector, topic, select in relays:
+        if topic and connector in sources:
+            sources[connector] = Relay(sources[connector], Publisher(settings.cluster(), topic), select)
+    return sources
+
+
+@contextmanager
+def _stopping_on_signals(loop: Loop) -> Iterator[None]:
+    """The first signal stops the loop between transactions. A second ends the process at once, which is safe too."""
+
+    def stop(*_: object) -> None:
+        loop.stop()
+        for number in previous:
+            signal.signal(number, signal.SIG_DFL)
+
+    previous = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
+    for number in previous:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""Foreshock over HTTP."""

@@ -1,0 +1,61 @@
+"""The HTTP server, in a thread of its own."""
+
+import socket
+import threading
+from typing import Self
+
+import uvicorn
+from fastapi import APIRouter, FastAPI
+
+from monitor.web.guard import Access, Guard
+from state.records import ForeshockError
+
+_SHUTDOWN_S = 3
+
+
+def create_app(access: Access, *routers: APIRouter) -> FastAPI:
+    # FastAPI's documentation pages load their scripts from another site.
+    app = FastAPI(title="Foreshock", docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, access=access)
+    for router in routers:
+        app.include_router(router)
+    return app
+
+
+class Server:
+    """Listens from when it is made, and answers while it is entered."""
+
+    def __init__(self, app: FastAPI, host: str, port: int) -> None:
+        is_v6 = ":" in host
+        try:
+            self._socket = socket.create_server((host, port), family=socket.AF_INET6 if is_v6 else socket.AF_INET)
+        except OSError as error:
+            raise ForeshockError(
+                f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another with --port or --host."
+            ) from error
+        self.url = f"http://{f'[{host}]' if is_v6 else host}:{self._socket.getsockname()[1]}"
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=_SHUTDOWN_S,
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([self._socket],), name="http", daemon=True)
+
+    def check(self) -> None:
+        if not self._thread.is_alive():
+            raise RuntimeError("The HTTP server's thread died")
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.should_exit = True
+        self._thread.join(2 * _SHUTDOWN_S)
+        self._socket.close()
