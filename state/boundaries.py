@@ -9,13 +9,11 @@ import pyarrow as pa
 from state.records import Event, EventType, iso
 from state.store import Session
 
-_ARTICLE = "key, id, published_at, title, body, source, url, vector"
-
 # The rows from which the tracker rebuilds itself.
 _SNAPSHOT = {
-    "articles": """SELECT id, published_at, title, source, url, vector, window_end, node, is_copy
-                   FROM articles JOIN vectors USING (key) WHERE node IS NOT NULL
-                   ORDER BY is_copy, node, window_end, published_at, id""",
+    "articles": """SELECT id, published_at, title, if(title = '', left(body, 300), '') AS body, source, url, vector
+                   FROM articles JOIN vectors USING (key) WHERE NOT is_copy ORDER BY node""",
+    "copies": "SELECT node FROM articles WHERE is_copy",
     "windows": "FROM windows ORDER BY window_end",
     "terms": "FROM terms ORDER BY term",
     "node_terms": "FROM node_terms ORDER BY node",
@@ -50,7 +48,7 @@ def waiting(session: Session) -> tuple[int, datetime | None]:
 def arrivals(session: Session, boundary: datetime) -> pa.Table:
     """The articles that `boundary` takes in, in the order on which every decision rests."""
     return session.table(
-        f"""SELECT {_ARTICLE} FROM articles JOIN vectors USING (key)
+        """SELECT key, id, published_at, title, body, source, url, vector FROM articles JOIN vectors USING (key)
             WHERE node IS NULL AND published_at < ? ORDER BY published_at, id""",
         [boundary],
     )

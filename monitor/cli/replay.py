@@ -1,5 +1,60 @@
 """Commands that run the pipeline over files."""
 
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
+from typer import Argument, Option
+
+from monitor.cli import options
+from monitor.settings import load_settings
 
 app = typer.Typer()
+
+Events = Annotated[Path | None, Option(metavar="OUT.jsonl", help="Write every event of the store to this file.")]
+
+
+@app.command()
+def demo(
+    state: Annotated[Path | None, Option(metavar="DIR", help="Keep the demo's store in this folder.")] = None,
+    events: Events = None,
+    webhook: options.Webhook = None,
+) -> None:
+    """Watch outliers turn into topics in eight weeks of fictional news."""
+    from monitor.demo import INTRODUCTION, STREAM
+    from monitor.pipeline.replay import replay_files
+    from monitor.terminal import Terminal
+
+    terminal = Terminal()
+    terminal.say(INTRODUCTION)
+    with tempfile.TemporaryDirectory(prefix="foreshock-demo-") as folder:
+        settings = load_settings(state=state or folder, window="1d")
+        # Fiction must never reach the real store or the real endpoints that the environment may name.
+        endpoints = {"webhook": load_settings(webhook=webhook).webhook if webhook else [], "endpoints": {}}
+        replay_files([STREAM], settings.model_copy(update=endpoints), events, terminal, each_alert=True)
+
+
+@app.command()
+def replay(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders of articles; - for stdin.")],
+    config: options.Config = None,
+    events: Events = None,
+    webhook: options.Webhook = None,
+    state: options.State = None,
+    window: options.Window = None,
+    engine: options.Engine = None,
+    model: options.Model = None,
+    text: options.Text = None,
+    language: options.Language = None,
+    sensitivity: options.Sensitivity = None,
+    date_order: Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first, for 03/04/2024.")] = None,
+) -> None:
+    """Run an archive through the monitor, and show the alerts that it would have raised."""
+    flags: dict[str, Any] = locals() | {"files": None, "events": None}
+    settings = load_settings(**flags)
+
+    from monitor.pipeline.replay import replay_files
+    from monitor.terminal import Terminal
+
+    replay_files(files, settings, events, Terminal(), each_alert=bool(webhook))

@@ -15,6 +15,7 @@ from monitor.pipeline import pins
 from monitor.pipeline.repeats import sort_out
 from monitor.pipeline.tracker import Outcome, Tracker
 from monitor.settings.core import CoreSettings, EngineName, TextPart
+from monitor.text.headlines import bare_headline
 from monitor.windows import Window
 from state import articles, boundaries
 from state.records import Article, Batch, Event
@@ -143,7 +144,8 @@ class Pipeline:
 
     def _embed(self, new: Sequence[Article]) -> NDArray[np.int8]:
         part = cast(TextPart, self.pins["text"])
-        return quantise(self.encoder.encode([text_of(article.title, article.body, part) for article in new]))
+        texts = [text_of(bare_headline(article.title, article.source), article.body, part) for article in new]
+        return quantise(self.encoder.encode(texts))
 
     def _store_vectors(self, session: Session, keys: Sequence[int], vectors: NDArray[np.int8]) -> None:
         articles.add_vectors(session, keys, vectors)

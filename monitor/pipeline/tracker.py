@@ -4,9 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
 
+from monitor.alerts.emerged import find_emerged
+from monitor.alerts.events import event_for
+from monitor.alerts.reinforced import find_reinforced
+from monitor.columns import Growing, stamped
+from monitor.engines import load_engine
+from monitor.settings.core import EngineName, Sensitivity, TextPart
+from monitor.timescales import Moment, moment_at
+from monitor.topics.history import History
+from monitor.topics.matching import match
 from state.records import Event
+
+WARM_UP_DAYS = 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +30,71 @@ class Outcome:
 
 
 class Tracker:
-    def __init__(self, engine: str, text: str, sensitivity: str, snapshot: Mapping[str, pa.Table]) -> None: ...
+    """One that is built from a snapshot of the store decides exactly as the one that wrote those rows would have."""
+
+    def __init__(
+        self, engine: EngineName, text: TextPart, sensitivity: Sensitivity, snapshot: Mapping[str, pa.Table]
+    ) -> None:
+        self.history = History(snapshot)
+        self._engine = load_engine(engine)
+        self._text = text
+        self._sensitivity = sensitivity
+        self._warming_up = all(snapshot["windows"]["warming_up"].to_pylist())
+        self._announced = Growing(bool, np.zeros(len(self.history.corpus)))
+        self._announced.values[snapshot["announcements"]["node"].to_numpy()] = True
 
     def advance(self, arrivals: pa.Table, window_start: datetime, boundary: datetime) -> Outcome:
-        raise NotImplementedError
+        history = self.history
+        corpus, topics, lifecycles = history.corpus, history.topics, history.lifecycles
+        first_new = len(corpus)
+
+        # 1. Fold copies, and link the rest into the graph.
+        placed, rows = history.take_in(arrivals, self._text)
+        moment = moment_at(window_start, boundary, corpus.days.values)
+
+        # 2. Cluster everything so far, and give the clusters the ids of the topics that they continue.
+        clustering = self._engine.cluster(corpus)
+        matching = match(clustering.labels, lifecycles.topic_of.values, lifecycles.first_topic.values, len(topics))
+        rows |= topics.update(matching, first_new, corpus, history.catalogue, window_start, moment)
+
+        # 3. Log what that means for each article.
+        transitions = lifecycles.update(
+            matching.topic_of, clustering.outlier_scores, corpus.days.values, topics.formed_at.values, moment
+        )
+        rows["transitions"] = transitions.rows
+
+        # 4. Decide what to tell.
+        warm_up_ended = self._warming_up and self._has_history(first_new, moment)
+        self._warming_up &= not warm_up_ended
+        self._announced.pad(len(corpus), False)
+        findings = []
+        if not self._warming_up:
+            findings = find_emerged(history, first_new, self._announced.values, self._sensitivity, moment)
+            told = np.concatenate([np.empty(0, int), *(finding.members for finding in findings)])
+            self._announced.values[told] = True
+            rows["announcements"] = stamped(pa.table({"node": told, "type": ["topic.emerged"] * len(told)}), boundary)
+            findings += find_reinforced(transitions.reinforced, clustering.outlier_scores, history, moment)
+
+        summary = {
+            "window_end": boundary,
+            "new_articles": len(corpus) - first_new,
+            "new_copies": arrivals.num_rows - (len(corpus) - first_new),
+            "articles": len(corpus),
+            "outliers": len(corpus) - int(topics.sizes.values.sum()),
+            "topics": int(np.count_nonzero(topics.sizes.values)),
+            "largest_topic": int(topics.sizes.values.max(initial=0)),
+            "seeded": len(transitions.seeded),
+            "reinforced": len(transitions.reinforced),
+            "fallen_out": transitions.fallen_out,
+            "warming_up": self._warming_up,
+            "forecast_auc": None,
+            "forecast_calibration_error": None,
+            "outlier_drift": False,
+        }
+        rows["windows"] = pa.Table.from_pylist([summary])
+        return Outcome(placed, rows, [event_for(finding, history, moment) for finding in findings], warm_up_ended)
+
+    def _has_history(self, first_new: int, moment: Moment) -> bool:
+        """Whether earlier windows say what is usual. A stray article from long ago does not."""
+        ages = moment.now - self.history.corpus.days.values[:first_new]
+        return bool(np.any((ages >= WARM_UP_DAYS - 1) & (ages <= moment.recent_days + moment.past_days)))

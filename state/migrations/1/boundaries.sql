@@ -12,7 +12,10 @@ CREATE TABLE windows (
     seeded INTEGER NOT NULL,            -- conversions at this boundary, by kind
     reinforced INTEGER NOT NULL,
     fallen_out INTEGER NOT NULL,
-    warming_up BOOLEAN NOT NULL
+    warming_up BOOLEAN NOT NULL,
+    forecast_auc DOUBLE,                -- over all forecasts made at an arrival whose outcome is known by now
+    forecast_calibration_error DOUBLE,
+    outlier_drift BOOLEAN NOT NULL      -- the share of outliers among new articles has just changed
 );
 
 CREATE TABLE terms (term INTEGER NOT NULL, word VARCHAR NOT NULL);
@@ -20,7 +23,7 @@ CREATE TABLE terms (term INTEGER NOT NULL, word VARCHAR NOT NULL);
 -- An article's terms, with the TF-IDF weights of its arrival.
 CREATE TABLE node_terms (node INTEGER NOT NULL, terms INTEGER[] NOT NULL, weights FLOAT[] NOT NULL);
 
--- The graph engine's edges: an article's nearest neighbours at its arrival, best first, padded with -1.
+-- The graph: an article's nearest neighbours at its arrival, best first, padded with -1.
 CREATE TABLE neighbours (node INTEGER NOT NULL, others INTEGER[] NOT NULL, affinities FLOAT[] NOT NULL);
 
 -- Each article's lifecycle: a row at its arrival, and one whenever its state or topic changes.

@@ -1,0 +1,5 @@
+"""Commands that repeat the papers' studies."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for the analyst's view."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,91 @@
+"""Copies are not corroboration: wire reprints, re-sends and updated versions are folded into their original."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.catalogue import Catalogue
+from monitor.corpus import Corpus
+from monitor.text.headlines import split_suffix
+from monitor.text.words import words
+
+COPY_DAYS = 3.0  # the same words later than this are a recurring column or a new event
+_CANDIDATES = 3
+_ALIKE = 0.6  # the cosine from which a pair is worth reading; the words decide
+_SAME_TEXT = 0.8  # weighted overlap of terms
+_SAME_TEXT_UNDER_ONE_HEADLINE = 0.4
+_BLOCK = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    headline: str
+    source: str
+    terms: Collection[str]
+
+
+def find_originals(
+    corpus: Corpus, catalogue: Catalogue, texts: Sequence[Text], vectors: NDArray[np.int8], days: NDArray[np.float64]
+) -> NDArray[np.int32]:
+    """The node of each arrival: the next free one, or its original's. The earliest article is the original."""
+    known = np.flatnonzero(corpus.days.values >= days.min() - COPY_DAYS)
+    pool = np.concatenate((corpus.vectors.values[known], vectors)) if len(known) else vectors
+    candidates = _candidates(pool, np.concatenate((corpus.days.values[known], days)), len(known))
+    nodes, next_node = np.empty(len(texts), np.int32), len(corpus)
+    for arrival, text in enumerate(texts):
+        for row in candidates.get(arrival, ()):
+            if row < len(known):
+                node = known[row]
+                other = Text(catalogue.headline(node), catalogue.sources[node], corpus.lexicon.words_of(node))
+            else:
+                node, other = nodes[row - len(known)], texts[row - len(known)]
+            if is_copy(text, other, corpus.lexicon.rarity):
+                break
+        else:
+            node, next_node = next_node, next_node + 1
+        nodes[arrival] = node
+    return nodes
+
+
+def is_copy(one: Text, other: Text, rarity: Callable[[str], float]) -> bool:
+    # Rare words weigh most, so two fillings of one template, which differ in a name, stay apart.
+    ours, theirs = set(one.terms), set(other.terms)
+    shared, only_ours, only_theirs = (
+        sum(map(rarity, sorted(part))) for part in (ours & theirs, ours - theirs, theirs - ours)
+    )
+    if shared and shared >= _SAME_TEXT * (shared + only_ours + only_theirs):
+        return True
+    contained = shared >= _SAME_TEXT_UNDER_ONE_HEADLINE * (shared + min(only_ours, only_theirs))
+    return contained and _same_headline(one, other)
+
+
+def _same_headline(one: Text, other: Text) -> bool:
+    (full, stem), (other_full, other_stem) = (
+        (words(text.headline), words(split_suffix(text.headline)[0])) for text in (one, other)
+    )
+    if full == other_full:
+        return True
+    # A suffix that does not name the source may still be an outlet's, if enough of a headline stands before it.
+    if len(stem) >= 4 and (full == other_stem or stem == other_full):
+        return True
+    return len(stem) >= 5 and stem == other_stem and (one.source != other.source or not one.source)
+
+
+def _candidates(pool: NDArray[np.int8], days: NDArray[np.float64], first: int) -> dict[int, list[int]]:
+    """For each row from `first` on, the few earlier rows that are most like it, best first."""
+    vectors = pool.astype(np.float32)
+    inverse_norms = 1 / np.maximum(np.linalg.norm(vectors, axis=1), 1)
+    found: dict[int, list[int]] = {}
+    for start in range(first, len(pool), _BLOCK):
+        stop = min(start + _BLOCK, len(pool))
+        cosines = vectors[start:stop] @ vectors[:stop].T
+        cosines *= inverse_norms[start:stop, None]
+        cosines *= inverse_norms[:stop]
+        cosines[:, start:][np.triu_indices(stop - start)] = 0
+        for row in np.flatnonzero(cosines.max(axis=1) >= _ALIKE).tolist():
+            alike = np.flatnonzero(cosines[row] >= _ALIKE)
+            alike = alike[np.abs(days[alike] - days[start + row]) <= COPY_DAYS]
+            found[start + row - first] = alike[np.argsort(-cosines[row, alike], kind="stable")[:_CANDIDATES]].tolist()
+    return found

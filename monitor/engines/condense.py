@@ -1,0 +1,86 @@
+"""HDBSCAN's condensed tree, excess-of-mass selection and GLOSH, in one pass over a sorted spanning forest.
+
+Campello et al., "Hierarchical Density Estimates for Data Clustering, Visualization, and Outlier Detection" (2015).
+The density level of an edge is its affinity, where the original has one over its distance.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from monitor.engines.forest import find_root
+
+
+@njit(cache=True, nogil=True)
+def select_clusters(
+    count: int,
+    ends: NDArray[np.int32],
+    others: NDArray[np.int32],
+    levels: NDArray[np.float32],
+    floor: float,
+    smallest: int,
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Labels and GLOSH scores of `count` nodes, from edges in falling order. The trees part at level `floor`."""
+    parents = np.arange(count).astype(np.int32)
+    sizes = np.ones(count, np.int32)
+    cluster_of = np.full(count, -1, np.int32)  # by root, once its component has `smallest` nodes
+    ring = parents.copy()  # until then, the component's nodes in a circular list
+    home = np.full(count, -1, np.int32)  # the cluster that a node first joins, and at which level
+    joined_at = np.zeros(count, np.float64)
+    # Clusters are numbered as they appear, so children come before their parent.
+    above = np.full(count, -1, np.int32)
+    mass = np.zeros(count, np.float64)  # the sum of the levels at which its nodes joined it
+    stability = np.zeros(count, np.float64)
+    peak = np.zeros(count, np.float64)
+    clusters = 0
+    for edge in range(len(levels)):
+        large, small, level = find_root(parents, ends[edge]), find_root(parents, others[edge]), np.float64(levels[edge])
+        if sizes[large] < sizes[small]:
+            large, small = small, large
+        size = sizes[large] + sizes[small]
+        if cluster_of[small] >= 0:
+            for root in (large, small):
+                child = cluster_of[root]
+                above[child] = clusters
+                stability[child] = mass[child] - sizes[root] * level
+                peak[clusters] = max(peak[clusters], peak[child])
+            cluster_of[large], mass[clusters] = clusters, size * level
+            clusters += 1
+        else:
+            if cluster_of[large] < 0:
+                ring[large], ring[small] = ring[small], ring[large]
+                if size >= smallest:
+                    cluster_of[large], peak[clusters] = clusters, level
+                    clusters += 1
+            node = small
+            while cluster_of[large] >= 0 and home[node] < 0:
+                home[node], joined_at[node] = cluster_of[large], level
+                mass[cluster_of[large]] += level
+                node = ring[node]
+        parents[small], sizes[large] = large, size
+    for node in range(count):
+        if parents[node] == node and cluster_of[node] >= 0:
+            stability[cluster_of[node]] = mass[cluster_of[node]] - sizes[node] * floor
+
+    selected = _excess_of_mass(above[:clusters], stability)
+    labels, scores = np.full(count, -1, np.int32), np.ones(count, np.float32)
+    for node in range(count):
+        if home[node] >= 0:
+            labels[node], scores[node] = selected[home[node]], 1 - joined_at[node] / peak[home[node]]
+    return labels, scores
+
+
+@njit(cache=True, nogil=True)
+def _excess_of_mass(above: NDArray[np.int32], stability: NDArray[np.float64]) -> NDArray[np.int32]:
+    """For each cluster, the selected one that it is or lies in, or -1."""
+    best_below = np.zeros(len(above))
+    selected = np.full(len(above), -1, np.int32)
+    for cluster in range(len(above)):
+        if stability[cluster] + 1e-9 >= best_below[cluster]:
+            selected[cluster] = cluster
+        if above[cluster] >= 0:
+            best_below[above[cluster]] += max(stability[cluster], best_below[cluster])
+    for cluster in range(len(above) - 1, -1, -1):
+        if above[cluster] >= 0 and selected[above[cluster]] >= 0:
+            selected[cluster] = selected[above[cluster]]
+    return selected

@@ -1,0 +1,98 @@
+"""The terms of every article, with TF-IDF weights that are fixed at its arrival."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from monitor.columns import Growing, flat
+
+# News puts what matters first. The limit also bounds what a long text costs.
+MAX_TERMS = 64
+
+
+def count_terms(words: Sequence[str]) -> dict[str, int]:
+    return dict(islice(Counter(words).items(), MAX_TERMS))
+
+
+class Lexicon:
+    """A sparse matrix of articles by terms: row `n` is `terms[starts[n]:starts[n + 1]]`, and has unit length."""
+
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self._term_of: dict[str, int] = {}
+        self.frequencies = Growing(np.int32)  # in how many articles each term stands
+        self.starts = Growing(np.int64)
+        self.starts.extend([0])
+        self.terms = Growing(np.int32)
+        self.weights = Growing(np.float32)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def matrix(self) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]]:
+        return self.starts.values, self.terms.values, self.weights.values
+
+    def add(self, articles: Sequence[dict[str, int]]) -> dict[str, pa.Table]:
+        """Weigh one window's articles by all that has arrived, themselves included. Returns the rows to store."""
+        first_node, first_term = len(self), len(self.words)
+        self._learn(list(dict.fromkeys(word for counts in articles for word in counts if word not in self._term_of)))
+        terms = np.array([self._term_of[word] for counts in articles for word in counts], np.int32)
+        counts = np.array([count for counts in articles for count in counts.values()], np.float64)
+        lengths = np.array([len(counts) for counts in articles], np.int64)
+        self._append(lengths, terms)
+        weights = (1 + np.log(counts)) * self.idf(terms)
+        row = np.repeat(np.arange(len(articles)), lengths)
+        self.weights.extend(weights / np.sqrt(np.bincount(row, weights**2))[row])
+        offsets = self.starts.values[first_node:] - self.starts.values[first_node]
+        return {
+            "terms": pa.table({"term": np.arange(first_term, len(self.words)), "word": self.words[first_term:]}),
+            "node_terms": pa.table(
+                {
+                    "node": np.arange(first_node, len(self)),
+                    "terms": pa.LargeListArray.from_arrays(offsets, terms),
+                    "weights": pa.LargeListArray.from_arrays(
+                        offsets, self.weights.values[self.starts.values[first_node] :]
+                    ),
+                }
+            ),
+        }
+
+    def restore(self, terms: pa.Table, node_terms: pa.Table) -> None:
+        self._learn(terms["word"].to_pylist())
+        self._append(node_terms["terms"].combine_chunks().value_lengths().to_numpy(), flat(node_terms["terms"]))
+        self.weights.extend(flat(node_terms["weights"]))
+
+    def idf(self, terms: NDArray[np.int32]) -> NDArray[np.float64]:
+        return np.log((len(self) + 1) / (self.frequencies.values[terms] + 0.5))
+
+    def rarity(self, word: str) -> float:
+        """A positive weight for any word, seen or not."""
+        term = self._term_of.get(word)
+        return math.log(2 + len(self) / (1 if term is None else 1 + int(self.frequencies.values[term])))
+
+    def words_of(self, node: int) -> list[str]:
+        start, stop = self.starts.values[node : node + 2]
+        return [self.words[term] for term in self.terms.values[start:stop].tolist()]
+
+    def entries(self, nodes: NDArray[np.integer]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Where the terms of `nodes` stand in `terms` and `weights`, and to which of `nodes` each belongs."""
+        starts = self.starts.values[nodes]
+        lengths = self.starts.values[nodes + 1] - starts
+        owners = np.repeat(np.arange(len(nodes)), lengths)
+        return (starts - np.cumsum(lengths) + lengths)[owners] + np.arange(len(owners)), owners
+
+    def _learn(self, words: list[str]) -> None:
+        self._term_of.update(zip(words, range(len(self.words), len(self.words) + len(words)), strict=True))
+        self.words += words
+        self.frequencies.pad(len(self.words), 0)
+
+    def _append(self, lengths: NDArray[np.int64], terms: NDArray[np.int32]) -> None:
+        self.starts.extend(self.starts.values[-1] + np.cumsum(lengths))
+        self.terms.extend(terms)
+        np.add.at(self.frequencies.values, terms, 1)

@@ -1,0 +1,55 @@
+"""What "recent" means at a boundary. Time scales are in days, whatever the window, and longer for a thin stream."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.columns import MICROSECONDS_PER_DAY
+from state.records import to_microseconds
+
+RECENT_DAYS = 10.0  # the period that the alert test looks at
+PAST_DAYS = 90.0  # the period before it, which says what is usual
+HORIZON_DAYS = 28.0  # an outlier is dormant after this long, and a topic without news has faded
+# A stream is thin if its recent period holds fewer articles than this. All three scales then stretch, up to a limit.
+THIN_BELOW = 20
+MAX_STRETCH = 12.0
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """A boundary, and the time scales in force at it."""
+
+    boundary: datetime
+    now: float  # the boundary, in days since 1970
+    window_days: float
+    stretch: float
+
+    @property
+    def recent_days(self) -> float:
+        return RECENT_DAYS * self.stretch
+
+    @property
+    def past_days(self) -> float:
+        return PAST_DAYS * self.stretch
+
+    @property
+    def horizon_days(self) -> float:
+        return HORIZON_DAYS * self.stretch
+
+
+def moment_at(window_start: datetime, boundary: datetime, days: NDArray[np.float64]) -> Moment:
+    now = in_days(boundary)
+    window_days = now - in_days(window_start)
+    needed = 0.0
+    # A stream that is merely new has all its articles in the recent period, and is not thin.
+    if np.count_nonzero(days >= now - RECENT_DAYS) < THIN_BELOW <= len(days):
+        needed = now - np.partition(days, -THIN_BELOW)[-THIN_BELOW]
+    # The recent period always covers the window, or some articles would never be looked at.
+    stretch = max(1.0, min(needed / RECENT_DAYS, MAX_STRETCH), window_days / RECENT_DAYS)
+    return Moment(boundary, now, window_days, stretch)
+
+
+def in_days(moment: datetime) -> float:
+    return to_microseconds(moment) / MICROSECONDS_PER_DAY

@@ -1,0 +1,66 @@
+"""All that is known at a boundary, in memory: the articles, their topics and their lifecycles."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from monitor.catalogue import Catalogue, title_of
+from monitor.columns import byte_vectors, days, flat, lists
+from monitor.copies import Text, find_originals
+from monitor.corpus import Corpus
+from monitor.embedding import text_of
+from monitor.neighbours import NEIGHBOURS, nearest
+from monitor.settings.core import TextPart
+from monitor.text.headlines import bare_headline
+from monitor.text.lexicon import count_terms
+from monitor.text.words import content_words
+from monitor.topics.lifecycle import Lifecycles
+from monitor.topics.registry import Registry
+
+
+class History:
+    def __init__(self, snapshot: Mapping[str, pa.Table]) -> None:
+        self.corpus = Corpus()
+        self.catalogue = Catalogue()
+        self.topics = Registry(snapshot["topics"])
+        self.lifecycles = Lifecycles(snapshot["transitions"])
+        articles, graph = snapshot["articles"], snapshot["neighbours"]
+        self.catalogue.extend(articles)
+        self.catalogue.count_copies(snapshot["copies"]["node"].to_numpy())
+        self.corpus.lexicon.restore(snapshot["terms"], snapshot["node_terms"])
+        self.corpus.extend(byte_vectors(articles["vector"]), days(articles["published_at"]))
+        self.corpus.neighbours.extend(flat(graph["others"]).reshape(-1, NEIGHBOURS))
+        self.corpus.affinities.extend(flat(graph["affinities"]).reshape(-1, NEIGHBOURS))
+
+    def take_in(self, arrivals: pa.Table, part: TextPart) -> tuple[pa.Table, dict[str, pa.Table]]:
+        """Fold the copies, and link the other arrivals into the graph. Returns where each went, and the rows to store."""
+        first = len(self.corpus)
+        vectors, published = byte_vectors(arrivals["vector"]), days(arrivals["published_at"])
+        counts, texts = [], []
+        for title, body, source in zip(
+            *(arrivals[name].to_pylist() for name in ("title", "body", "source")), strict=True
+        ):
+            counts.append(count_terms(content_words(text_of(bare_headline(title, source), body, part))))
+            texts.append(Text(bare_headline(title_of(title, body), source), source, counts[-1]))
+        nodes = find_originals(self.corpus, self.catalogue, texts, vectors, published)
+        is_copy = _is_copy(nodes, first)
+        originals = np.flatnonzero(~is_copy)
+
+        self.catalogue.extend(arrivals.take(originals))
+        self.catalogue.count_copies(nodes[is_copy])
+        rows = self.corpus.lexicon.add([counts[row] for row in originals])
+        self.corpus.extend(vectors[originals], published[originals])
+        others, affinities = nearest(self.corpus, first)
+        self.corpus.neighbours.extend(others)
+        self.corpus.affinities.extend(affinities)
+        rows["neighbours"] = pa.table(
+            {"node": nodes[originals], "others": lists(others), "affinities": lists(affinities)}
+        )
+        return pa.table({"key": arrivals["key"], "node": nodes, "is_copy": is_copy}), rows
+
+
+def _is_copy(nodes: NDArray[np.int32], first: int) -> NDArray[np.bool_]:
+    """An original is the first to hold its node, which is higher than all before it."""
+    return nodes <= np.maximum.accumulate(np.append(first - 1, nodes[:-1]))
