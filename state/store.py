@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,11 +15,14 @@ FILE_NAME = "foreshock.duckdb"
 # Folder N holds the SQL that takes a store from format N - 1 to N. A released folder never changes.
 MIGRATIONS = Path(__file__).with_name("migrations")
 FORMAT_VERSION = 1
+_STREAM_ROWS = 2048
 _CONFIG: dict[str, Any] = {
     "memory_limit": "1GB",
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
 }
+# What DuckDB says when another process has the file, or another thread has it in the other mode.
+_IN_USE = ("Could not set lock", "different configuration", "Unique file handle conflict")
 
 
 class StoreInUse(ForeshockError):
@@ -41,6 +44,10 @@ class Session:
         for name in inputs:
             self.cursor.unregister(name)
         return result
+
+    def stream(self, sql: str, parameters: Sequence[Any] = ()) -> pa.RecordBatchReader:
+        """A large result in batches. It must be read before the session runs anything else."""
+        return self.cursor.execute(sql, parameters).to_arrow_reader(_STREAM_ROWS)
 
     def rows(self, sql: str, parameters: Sequence[Any] = (), **inputs: pa.Table) -> list[dict[str, Any]]:
         return self.table(sql, parameters, **inputs).to_pylist()
@@ -65,16 +72,20 @@ class Session:
 class Store:
     """A state folder. Any thread may read; writers take turns."""
 
-    def __init__(self, folder: Path, *, create: bool = True) -> None:
+    def __init__(self, folder: Path, *, create: bool = True, read_only: bool = False) -> None:
+        """Several processes can have a store open at once if all of them are `read_only`."""
         self.folder = folder
         self.path = folder / FILE_NAME
         self._write_lock = threading.Lock()
+        (make_folder if create else require_store)(folder)
         if self.path.exists():
-            self._refuse_newer_format()
-        elif not create:
-            raise ForeshockError(f"There is no store in {folder}. Name one with --state, or run `foreshock replay`.")
-        else:
-            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            # Read-only at first, because merely opening for writing folds the write-ahead log into the file.
+            self._database = self._connect(read_only=True)
+            with ExitStack() as closer:
+                closer.callback(self.close)
+                if self._known_format() == FORMAT_VERSION and read_only:
+                    closer.pop_all()
+                    return
         self._database = self._connect()
         self._migrate()
 
@@ -105,19 +116,18 @@ class Store:
         try:
             return duckdb.connect(self.path, read_only=read_only, config=_CONFIG)
         except duckdb.Error as error:
-            if "lock" in str(error):
+            if any(sign in str(error) for sign in _IN_USE):
                 raise StoreInUse(f"The store in {self.folder} is in use by another Foreshock process.") from error
             raise ForeshockError(f"The store in {self.folder} cannot be opened: {error}") from error
 
-    def _refuse_newer_format(self) -> None:
-        # Read-only, because merely opening for writing folds the write-ahead log into the file.
-        with self._connect(read_only=True) as database:
-            version = _format_version(Session(database))
+    def _known_format(self) -> int:
+        version = _format_version(Session(self._database))
         if version > FORMAT_VERSION:
             raise ForeshockError(
                 f"The store in {self.folder} has format {version}, and this Foreshock reads up to {FORMAT_VERSION}. "
                 "Upgrade Foreshock; the store was not touched."
             )
+        return version
 
     def _migrate(self) -> None:
         with self.writing() as session:
@@ -125,6 +135,23 @@ class Store:
                 for script in sorted((MIGRATIONS / str(version)).glob("*.sql")):
                     session.cursor.execute(script.read_text(encoding="utf-8"))
                 session.set_meta({"format_version": str(version)})
+
+
+def require_store(folder: Path) -> None:
+    try:
+        (folder / FILE_NAME).stat()
+    except (FileNotFoundError, NotADirectoryError):
+        hint = "Name one with --state, or run `foreshock replay`."
+        raise ForeshockError(f"There is no store in {folder}. {hint}") from None
+    except OSError as error:
+        raise ForeshockError(f"The store in {folder} cannot be opened: {error.strerror}.") from error
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except OSError as error:
+        raise ForeshockError(f"The state folder {folder} cannot be created: {error.strerror}.") from error
 
 
 def _format_version(session: Session) -> int:
