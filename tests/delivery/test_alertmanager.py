@@ -5,7 +5,8 @@ import httpx
 from connectors.notifiers import Alert, Digest
 from connectors.notifiers.http import HttpNotifier
 from tests.delivery.events import LONG_AGO, event
-from tests.deploy.programs import free_port, program, serving
+from tests.deploy.programs import program, serving
+from tests.service.brokers import free_port
 
 
 def test_a_retry_is_the_same_alert_and_old_news_still_fires(tmp_path):

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+import yaml
 
 from tests.delivery.receiver import eventually
 
@@ -30,11 +30,6 @@ def output_of(*command, **options):
     return result.stdout + result.stderr
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @contextmanager
 def serving(command, ready_url, log, **options):
     """Run a server, from when it answers at `ready_url` to the end of the block."""
@@ -42,7 +37,7 @@ def serving(command, ready_url, log, **options):
     def is_ready():
         assert process.poll() is None, log.read_text()
         with suppress(httpx.TransportError):
-            return httpx.get(ready_url).is_success
+            return httpx.get(ready_url, trust_env=False).is_success
 
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **options) as process:
         try:
@@ -50,3 +45,15 @@ def serving(command, ready_url, log, **options):
             yield process
         finally:
             process.kill()
+
+
+def prometheus_config(folder, token_file, target):
+    """The shipped configuration, with this machine's path and address in place of the stack's."""
+    config = yaml.safe_load((DEPLOY / "prometheus" / "prometheus.yml").read_text())
+    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
+    (job,) = config["scrape_configs"]
+    job["authorization"]["credentials_file"] = str(token_file)
+    job["static_configs"][0]["targets"] = [target]
+    (path := folder / "prometheus.yml").write_text(yaml.safe_dump(config))
+    return path
