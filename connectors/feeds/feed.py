@@ -17,15 +17,15 @@ from state.records import Article, Batch, ForeshockError, Reject
 
 
 def feed_url(text: str, number: int) -> httpx.URL:
-    """Accepts what a browser's address bar and a subscribe link give: no scheme, or feed://."""
-    text = re.sub(r"^feed:(//)?", "", text.strip(), flags=re.IGNORECASE)
+    """A subscribe link may begin with feed:// or feed:https://."""
+    text = re.sub(r"^feed://", "http://", text.strip()).removeprefix("feed:")
     try:
-        url = httpx.URL(text if "://" in text else f"https://{text}")
-        if url.scheme in ("http", "https") and url.host.strip(".") and (url.port or 0) < 65_536:
+        url = httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65_536:
             return url
     except (httpx.InvalidURL, ValueError):
         pass
-    raise ForeshockError(f"Feed {number} is not an http or https URL. To read a saved feed, use `foreshock replay`.")
+    raise ForeshockError(f"Feed {number} is not an http:// or https:// URL. For a saved feed, use `foreshock replay`.")
 
 
 class Feed:

@@ -91,7 +91,8 @@ def _misquoted(line: str, delimiter: str, width: int) -> list[str] | Damage:
     if len(line) > MAX_RECORD_BYTES:
         return Damage(RECORD_TOO_LARGE, line[:EXCERPT_CHARACTERS])
     # TSV is often written with no quoting at all, and a headline may open with a quotation.
-    cells = line.rstrip("\n").split(delimiter)
+    line = line.rstrip("\n")
+    cells = line.split(delimiter)
     if len(cells) == width and (delimiter == "\t" or all(cell.count('"') % 2 == 0 for cell in cells)):
         return [cell[1:-1].replace('""', '"') if cell[:1] == cell[-1:] == '"' else cell for cell in cells]
     return Damage("The row has a quote that is not closed, or one inside a quoted cell that is not doubled.", line)

@@ -2,11 +2,12 @@
 
 import codecs
 import io
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+import chardet
 
 from connectors.files.delimited import commonest_delimiter, delimited_rows, header_delimiter
 from connectors.files.streams import Unpacked
@@ -26,9 +27,11 @@ _UNREADABLE = {
     _PARQUET: "This is a Parquet file that was compressed again. Unpack it first.",
 }
 _HEAD_BYTES = 1_000_000
-_JSON = re.compile(r'\A[\s\x1e]*+(?:\{|\[\s*+[{\[\]])|^\{\s*+"', re.MULTILINE)
+_JSON = re.compile(r'\A[\s\x1e]*+(?:\{|\[\s*+[{\[\]])|^(?:\[\s*+)?\{\s*+"', re.MULTILINE)
+# JSON is always Unicode (RFC 8259, section 8.1).
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # What spreadsheets save. With more to choose from, a few accents are too little to tell them apart.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
+_OF_TABLES = (*_UNICODE, "cp1252", "cp1251")
 
 
 def file_entries(path: Path, parser: Parser) -> Iterator[Entry]:
@@ -66,7 +69,7 @@ def _text_entries(stream: Unpacked, head: bytes, parser: Parser) -> Iterator[Ent
         if head.startswith(magic):
             raise Unusable(reason)
     buffered = io.BufferedReader(stream, 1 << 20)
-    encoding = parser.encoding or json.detect_encoding(head)  # JSON is always Unicode (RFC 8259, section 8.1)
+    encoding = parser.encoding or _encoding(head[:4096], _UNICODE)
     opening = head.decode(encoding, "replace").lstrip("\ufeff")
     if opening.lstrip().startswith("<"):
         from connectors.parsing.feed_records import feed_entries
@@ -78,14 +81,11 @@ def _text_entries(stream: Unpacked, head: bytes, parser: Parser) -> Iterator[Ent
     elif _is_json(opening, parser.fields):
         yield from json_entries(_decoded(buffered, encoding), parser.fields)
     else:
-        import chardet
-
-        guess = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES, no_match_encoding="utf-8")
-        encoding = parser.encoding or guess["encoding"] or "utf-8"
+        encoding = parser.encoding or _encoding(head, _OF_TABLES)
         opening = head.decode(encoding, "replace")
         delimiter = header_delimiter(opening, parser.fields) or commonest_delimiter(opening)
         rows = delimited_rows(_decoded(buffered, encoding), delimiter, lambda: stream.problem is not None)
-        yield from table_entries(rows, parser.fields)
+        yield from table_entries(rows, parser.fields, cells_may_slip=True)
 
 
 def _is_json(opening: str, fields: Fields) -> bool:
@@ -94,7 +94,12 @@ def _is_json(opening: str, fields: Fields) -> bool:
     return found is not None and not header_delimiter(opening[: found.start()], fields)
 
 
-def _decoded(stream: io.BufferedReader, encoding: str) -> io.TextIOWrapper:
+def _encoding(head: bytes, choices: tuple[str, ...]) -> str:
+    guess = chardet.detect(head, include_encodings=choices, max_bytes=_HEAD_BYTES, no_match_encoding="utf-8")
+    return guess["encoding"] or "utf-8"
+
+
+def _decoded(stream: BinaryIO, encoding: str) -> io.TextIOWrapper:
     """A byte that does not fit the encoding becomes a lone surrogate, which costs only its own record."""
-    codecs.register_error("lone-surrogate", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+    codecs.register_error("lone-surrogate", lambda error: ("\udcff", error.end))
     return io.TextIOWrapper(stream, encoding, errors="lone-surrogate")

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from connectors.parsing.entries import Damage, Entry
 from connectors.parsing.limits import EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION, TOO_MUCH_EXPANSION
 
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ\0": lzma.open}
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
 # Skipping bytes is quick and parsing them is not, so records have a smaller allowance, and none counts as tiny.
 _RECORDS_ALLOWANCE_BYTES = 20_000_000
 _LEAST_RECORD_BYTES = 200

@@ -19,8 +19,11 @@ def is_header(cells: Sequence[Any] | Damage, fields: Fields) -> bool:
     return not isinstance(cells, Damage) and fields.fit(_names(cells))
 
 
-def table_entries(rows: Iterable[Row], fields: Fields) -> Iterator[Entry]:
-    """If no row names a date and a text, the first of the fullest is the header, and the rejects list its names."""
+def table_entries(rows: Iterable[Row], fields: Fields, *, cells_may_slip: bool = False) -> Iterator[Entry]:
+    """If no row names a date and a text, the first of the fullest is the header, and the rejects list its names.
+
+    In CSV a cell beyond the header means that the others have slipped. In a spreadsheet it is only a note.
+    """
     rows = _filled(rows)
     top = list(islice(rows, HEADER_ROWS))
     whole = [(index, cells) for index, (_, cells) in enumerate(top) if not isinstance(cells, Damage)]
@@ -34,7 +37,7 @@ def table_entries(rows: Iterable[Row], fields: Fields) -> Iterator[Entry]:
         if isinstance(cells, Damage):
             yield position, cells
         elif cells != header:  # files that were joined repeat it
-            yield position, _record(names, cells)
+            yield position, _record(names, cells if cells_may_slip else cells[: len(names)])
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:

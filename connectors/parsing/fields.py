@@ -32,9 +32,13 @@ USUAL_NAMES: Mapping[str, str] = {
 _INNER_NAMES = ("name", "title", "rendered", "main", "value", "text", "href", "$date", "$oid", "domain", "id")
 
 
-@lru_cache(maxsize=4096)
 def _plain(name: Any) -> str:
-    without_note = re.sub(r"\(.{0,20}\)\s*$", "", str(name)[:200])  # "Date (UTC)"
+    return _letters_and_digits(str(name)[:200])
+
+
+@lru_cache(maxsize=4096)
+def _letters_and_digits(name: str) -> str:
+    without_note = re.sub(r"\(.{0,20}\)\s*$", "", name)  # "Date (UTC)"
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", without_note).casefold()))
 
 
@@ -49,7 +53,9 @@ class Fields:
         if (plan := self._plans.get(names)) is None:
             if len(self._plans) >= 256:
                 self._plans.clear()
-            plan = self._plans[names] = self._plan(names)
+            plan = self._plan(names)
+            if len(repr(names)) < 20_000:  # or the cache could be made to hold gigabytes
+                self._plans[names] = plan
         return plan
 
     def fit(self, names: Iterable[Any]) -> bool:

@@ -17,7 +17,7 @@ _LABELS = (
 _NOTICES = (
     r"(?:please )?(?:subscribe|register|sign (?:in|up)|log ?in)(?: now| today| for free| or \w+(?: in)?)?"
     r" to (?:read|continue|keep reading|unlock|view|access|get (?:full|unlimited) access)"
-    r"|to (?:continue|keep) reading\b|to read (?:this|the full) (?:article|story)"
+    r"|to (?:continue|keep) reading(?:[,.]| this| please| subscribe|$)|to read (?:this|the full) (?:article|story)"
     r"|this (?:article|content|story|post) is (?:only |exclusively )?(?:available |reserved )?(?:only )?(?:for|to)"
     r" (?:our )?(?:paid |paying |premium )?(?:subscribers|members)"
     r"|this (?:article|content|story|page|video) (?:is (?:not|no longer) available|has been removed)"

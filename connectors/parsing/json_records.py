@@ -25,7 +25,7 @@ _LIST_START = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[(?=\s*\{{)')
 _ARRAY_START = re.compile(r"\[\s*+[^\[]")
 _SPREAD_OBJECT = re.compile(r'\{[^\n]*+\s*?\n(?:[ \t]+[^{\s]|["}])')
 _TO_BRACKET = re.compile(r'(?:[^"{}\[\]]++|"(?:[^"\\\n]++|\\.)*+"?)*+([{}\[\]])')
-_FIRST_NAME = re.compile(r'\{\s*("[^"\\\n]{1,100}")')
+_NEXT_OBJECT = re.compile(r'[,\n]\s{0,200}+(?=\{\s{0,200}+")')
 _SCALAR = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|.[^,{\]\n]*')
 _CONTENT = re.compile(r"[^\s,\ufeff\x1a\x1e]")
 _LINE_END = re.compile(r"\n")
@@ -43,6 +43,7 @@ class _Cursor:
     def __init__(self, stream: Readable) -> None:
         self._stream, self._ended = stream, False
         self.text, self.at, self.line = "", 0, 1
+        self.offset = 0  # of `text` in the stream
         self.move_to(0)
 
     def move_to(self, index: int) -> None:
@@ -50,6 +51,7 @@ class _Cursor:
         self.at = index
         while not self._ended and len(self.text) - self.at <= MAX_RECORD_BYTES:
             more = self._stream.read(2 * MAX_RECORD_BYTES)
+            self.offset += self.at
             self.text, self.at, self._ended = self.text[self.at :] + more, 0, not more
 
     def skip_to(self, pattern: re.Pattern[str]) -> bool:
@@ -78,47 +80,51 @@ def _next_values(cursor: _Cursor, fields: Fields) -> Iterator[tuple[int, Any]]:
         yield line, value
     elif _ARRAY_START.match(text, start):
         cursor.move_to(start + 1)
-        yield from _elements(cursor)
-    elif reply := _reply_header(text, start, fields):
+        yield from _elements(cursor, fields)
+    elif text[start] == "{" and (reply := _reply_header(text, start, fields)):
         header, list_start, closers = reply
         cursor.move_to(list_start)
-        yield from ((at, _with_feed_title(value, header)) for at, value in _elements(cursor))
+        yield from ((at, _with_feed_title(value, header)) for at, value in _elements(cursor, fields))
         for _ in range(closers):  # what follows the list: paging, counts
             cursor.move_to(_extent(cursor.text, cursor.at, depth=1) or cursor.at)
     elif _SPREAD_OBJECT.match(text, start):
-        yield line, _take(cursor, r"\n")
+        yield line, _take(cursor, fields)
     else:
         rest = text[start : start + MAX_RECORD_BYTES + 1] if (stop := text.find("\n", start)) < 0 else text[start:stop]
         cursor.skip_to(_LINE_END)
         yield line, _load(rest)
 
 
-def _elements(cursor: _Cursor) -> Iterator[tuple[int, Any]]:
+def _elements(cursor: _Cursor, fields: Fields) -> Iterator[tuple[int, Any]]:
     while cursor.skip_to(_CONTENT):
         if cursor.text[cursor.at] == "]":
             cursor.move_to(cursor.at + 1)
             return
-        yield cursor.line, _take(cursor, r",\s{0,200}")
+        yield cursor.line, _take(cursor, fields)
     yield cursor.line, Damage("The JSON ends in the middle of a list, so the input is cut short.")
 
 
-def _take(cursor: _Cursor, separator: str) -> Any:
-    """Read one value. After damage, go on at its end or at the next record that opens as it did, if that is nearer."""
+def _take(cursor: _Cursor, fields: Fields) -> Any:
+    """Read one value. A lost quote or brace puts its end in doubt, so damage ends where a sound article begins."""
     text, start = cursor.text, cursor.at
     scalar = None if text[start] in "{[" else _SCALAR.match(text, start)
     end = scalar.end() if scalar else _extent(text, start)
-    if end is not None and not isinstance(value := _load(text[start:end]), Damage):
-        cursor.move_to(end)
-        return value
-    name = _FIRST_NAME.match(text, start)
-    sibling = re.compile(rf"{separator}\{{\s{{0,200}}" + (re.escape(name[1]) if name else '"'))
-    following = sibling.search(text, start, end or len(text))
-    damage = _load(text[start : following.start() if following else end])
-    if end and not following:
-        cursor.move_to(end)
-    else:
-        cursor.skip_to(sibling)
-    return damage
+    if end is not None:
+        value = _load(text[start:end])
+        inside = (found.end() for found in _NEXT_OBJECT.finditer(text, start, end))
+        if not isinstance(value, Damage) or not any(_article_at(text, at, fields) for at in inside):
+            cursor.move_to(end)
+            return value
+    origin = cursor.offset + start
+    while cursor.skip_to(_NEXT_OBJECT) and not _article_at(cursor.text, cursor.at, fields):
+        cursor.move_to(cursor.at + 1)
+    return _load(text[start : start + cursor.offset + cursor.at - origin])
+
+
+def _article_at(text: str, start: int, fields: Fields) -> bool:
+    start = text.index("{", start)
+    end = _extent(text, start)
+    return end is not None and isinstance(value := _load(text[start:end]), dict) and fields.fit(value)
 
 
 def _extent(text: str, start: int, depth: int = 0, one_line: bool = False) -> int | None:
@@ -184,13 +190,16 @@ def _reply_header(text: str, start: int, fields: Fields) -> tuple[Mapping[str, A
 
 
 def _list_in(value: Mapping[str, Any], fields: Fields) -> list[Any] | None:
-    if fields.fit(value) and not isinstance(value.get("articles"), list):
+    """A reply may have a title and a date of its own, and an article may have a list."""
+    if value.keys().isdisjoint(_LISTS):
         return None
     for name in _LISTS:
         inner = value.get(name)
         inner = _list_in(inner, fields) if isinstance(inner, dict) else inner
         if isinstance(inner, list):
-            return inner
+            holds_articles = any(isinstance(first, dict) and fields.fit(first) for first in inner[:1])
+            if name == "articles" or holds_articles or not fields.fit(value):
+                return inner
     return None
 
 

@@ -54,7 +54,7 @@ _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
 
 
 class _Words(parser.parserinfo):
-    MONTHS = [tuple(names.split()) for names in _MONTHS]  # noqa: RUF012
+    MONTHS = [tuple(names.split()) for names in _MONTHS]  # type: ignore[misc]  # noqa: RUF012
     WEEKDAYS = []  # noqa: RUF012
 
     def convertyear(self, year: int, century_specified: bool = False) -> int:

@@ -20,8 +20,10 @@ _BLOCK_EDGE = re.compile(rf"(?=</?(?:{_BLOCKS})[\s/>])", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;)*+(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,31};)?")
 # Joiners stay, because Indic scripts, Persian and emoji are spelled with them.
 _INVISIBLE = re.compile("[\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 # UTF-8 that was read as Windows-1252 somewhere on its way ("Ã©"). ftfy is too slow to be shown every text.
-_MOJIBAKE = re.compile("[Â-ð][\x80-\x9f¡-¿Œ-ˆ˜–-›€™]|Ã\xa0")
+_TAIL = "[\x80-¿ŒœŠšŸŽžƒˆ˜–-›€™]"
+_MOJIBAKE = re.compile(f"[Â-ð]{_TAIL}(?:(?<=[Â-ß].)|{_TAIL})")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What feeds and APIs append where they cut a text short.
 _TRAILER = re.compile(
@@ -91,7 +93,7 @@ def _visible(text: str) -> str:
             "The record holds a lone surrogate or a byte that is not valid in its encoding. "
             "If it comes from a file in a rare encoding, set `encoding`."
         )
-    return _INVISIBLE.sub("", text)
+    return _INVISIBLE.sub("", _COLOUR_CODE.sub("", text))
 
 
 def _tidy(text: str, one_line: bool) -> str:
