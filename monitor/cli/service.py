@@ -76,9 +76,10 @@ def publish(
     config: options.Config = None,
     kafka: Kafka = None,
     topic: Annotated[str | None, Option(metavar="NAME", help="The topic to write to.")] = None,
+    date_order: Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first, for 03/04/2024.")] = None,
 ) -> None:
     """Send the articles in files to a Kafka topic, in order of time."""
-    settings = load_settings(config, kafka=kafka, topic=topic)
+    settings = load_settings(config, kafka=kafka, topic=topic, date_order=date_order)
     if len(settings.topic) != 1:
         raise ForeshockError("Name the one topic to write to: --topic NAME.")
 

@@ -6,7 +6,7 @@ Counters and histograms count this process's work. Gauges are read at each scrap
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -28,6 +28,7 @@ _LEAD_TIME_BUCKETS = tuple(hours * 3600 for hours in (0, 1, 3, 6, 12, 24, 48, 96
 
 class Metrics:
     def __init__(self) -> None:
+        disable_created_metrics()  # they would double the series, and `process_start_time_seconds` says the same
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self._stored = self._counter("articles_ingested", "New articles stored.", connector=CONNECTORS)

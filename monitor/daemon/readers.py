@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 
 from connectors.source import Lane, Poll, Source
 
@@ -13,9 +14,10 @@ POLL_S = 0.25
 # Back-pressure: a source is not polled while this many of its records wait for the writer.
 MAX_WAITING_RECORDS = 2048
 _RECORDS_PER_TURN = 256
+_CHARACTERS_PER_RECORD = 32_768  # a longer article counts as several, which bounds the memory too
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Arrival:
     """A poll, with the time at which it began."""
 
@@ -23,9 +25,12 @@ class Arrival:
     at: datetime
     monotonic_s: float
 
-    @property
+    @cached_property
     def records(self) -> int:
-        return sum(len(batch.articles) + len(batch.rejects) for batch in self.poll.batches.values())
+        return sum(
+            len(batch.rejects) + sum(1 + len(article.body) // _CHARACTERS_PER_RECORD for article in batch.articles)
+            for batch in self.poll.batches.values()
+        )
 
 
 class Reader:
@@ -46,7 +51,7 @@ class Reader:
     def start(self) -> None:
         self._thread.start()
 
-    def stop(self, timeout_s: float = 5) -> None:
+    def stop(self, timeout_s: float = 3) -> None:
         """A source that is stuck on the network is left behind. What it holds is read again at the next start."""
         self._stopping.set()
         self._thread.join(timeout_s)

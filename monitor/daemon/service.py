@@ -55,21 +55,22 @@ def run(settings: Settings, *, until_idle: bool) -> None:
             operations.metrics_router(metrics.registry),
             operations.articles_router(settings.parser().parse_message, loop.inbox.submit),
         )
-        stack.enter_context(_stopping_on_signals(loop))
         server = stack.enter_context(Server(app, settings.host, settings.port))
         dispatcher.start()
         stack.callback(dispatcher.stop)
 
-        log.info("Started", extra={"url": server.url, "window": str(window), "connectors": [*sources, "http"]})
-        patience_s = settings.kafka_timeout.total_seconds()
-        finished = loop.run([server.check, dispatcher.check], until_idle=until_idle, patience_s=patience_s)
-        if finished and (undelivered := dispatcher.drain(_DRAIN_S)):
-            log.warning("Alerts are still in the outbox. The next run sends them", extra={"alerts": undelivered})
+        with _stopping_on_signals(loop):
+            log.info("Started", extra={"url": server.url, "window": str(window), "connectors": [*sources, "http"]})
+            patience_s = settings.kafka_timeout.total_seconds()
+            finished = loop.run([server.check, dispatcher.check], until_idle=until_idle, patience_s=patience_s)
+        undelivered = dispatcher.drain(_DRAIN_S) if finished else 0
     totals = asdict(loop.totals)
     first_reject = totals.pop("first_reject")
     log.info("Stopped", extra=totals)
     if finished and first_reject and not loop.totals.stored + loop.totals.repeats:
         raise ForeshockError(f"No record was usable. The first of {loop.totals.rejects}: {first_reject}")
+    if undelivered:
+        raise ForeshockError(f"Alerts not delivered: {undelivered:,}. They are in the store: see `foreshock failures`.")
 
 
 def _check_topics(settings: Settings, until_idle: bool) -> None:

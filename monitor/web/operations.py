@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 from starlette.requests import ClientDisconnect
 
-from connectors.parsing import MAX_REQUEST_BYTES
+from connectors.parsing.limits import MAX_REQUEST_BYTES, megabytes
 from connectors.source import Parse, batch_of
 from monitor.daemon.inbox import Stopping
 from monitor.pipeline.core import Ingested
@@ -78,7 +78,9 @@ def articles_router(parse: Parse, submit: Callable[[Batch], Future[Ingested]]) -
 
 
 async def _read_body(request: Request) -> bytes:
-    too_large = HTTPException(413, f"A request may hold {MAX_REQUEST_BYTES // 2**20} MiB. Send it in parts.")
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise HTTPException(415, "Send the body uncompressed.", {"Accept-Encoding": "identity"})
+    too_large = HTTPException(413, f"A request may hold {megabytes(MAX_REQUEST_BYTES)}. Send it in parts.")
     if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
         raise too_large
     body = bytearray()

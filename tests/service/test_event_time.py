@@ -1,16 +1,23 @@
 """When windows close: the daemon's loop and the real pipeline, against a real broker."""
 
+import json
 import random
 import threading
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+from connectors.parsing import Parser
+from connectors.source import batch_of
 from monitor.daemon.readers import MAX_WAITING_RECORDS
+from monitor.pipeline.core import Pipeline
+from monitor.settings import load_settings
+from monitor.windows import Window
 from state.records import Article, Batch, iso
+from state.store import Store
 from tests.delivery.receiver import eventually
 from tests.service.brokers import behind_gateway
-from tests.service.daemons import article, kafka_source, placements, running_loop
+from tests.service.daemons import article, contents, kafka_source, placements, running_loop
 
 MARCH = datetime(2024, 3, 1, tzinfo=UTC)
 
@@ -85,6 +92,24 @@ def test_a_straggler_within_the_allowed_lateness_joins_its_own_window(broker, tm
     with running_loop(tmp_path, reading(broker, topic), window="1h") as (_, pipeline):
         eventually(lambda: placements(pipeline.store)["straggler"])
         assert placements(pipeline.store)["straggler"] == iso(pipeline.window.end_of(now - timedelta(hours=3)))
+
+
+def test_an_archive_poured_into_a_live_stream_becomes_history_and_raises_no_alert(broker, demo_file, tmp_path):
+    topic, lines = broker.create_topic(), demo_file.read_bytes().splitlines()
+    # The archive is the stream's end, where topics do emerge. The live stream is its quiet start, a year later.
+    live, archive = [line.replace(b'"2024-', b'"2025-') for line in lines[:100]], lines[100:]
+    with Store(tmp_path) as store:
+        pipeline = Pipeline(store, load_settings(language="en"), Window.parse("1w"))
+        pipeline.ingest(batch_of(Parser().parse_message(b"\n".join(live), "", "")))
+        *_, last = pipeline.close_windows()
+        assert not last.outcome.rows["windows"]["warming_up"][0].as_py()
+    _, events = contents(tmp_path)
+
+    broker.send(topic, archive)
+    with running_loop(tmp_path, reading(broker, topic)) as (_, pipeline):
+        placed = once_placed(pipeline, len(lines))
+    assert {placed[json.loads(line)["id"]] for line in archive} == {iso(last.boundary + timedelta(days=1))}
+    assert not [event for event in contents(tmp_path)[1][len(events) :] if event["type"] == "topic.emerged"]
 
 
 def test_an_unreachable_broker_holds_every_window(tmp_path):

@@ -87,6 +87,7 @@ def test_a_request_past_the_size_limit_is_refused_whether_or_not_it_states_its_l
     with serving() as client:
         assert client.post("/articles", content=b" " * (MAX_REQUEST_BYTES + 1)).status_code == 413
         assert client.post("/articles", content=iter([b" " * MAX_REQUEST_BYTES, b" "])).status_code == 413
+        assert client.post("/articles", content=b"\x1f\x8b", headers={"Content-Encoding": "gzip"}).status_code == 415
 
 
 def test_requests_wait_for_the_writer_and_are_turned_away_when_too_many_do_or_it_stops():

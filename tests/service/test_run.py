@@ -97,7 +97,7 @@ def test_a_daemon_left_running_sends_one_digest_for_old_news_and_reports_on_itse
     assert 0 < before["foreshock_outlier_ratio"] < 1
 
     manual = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
-    served = {name for name in re.findall(r"# TYPE (foreshock_\w+)", page) if not name.endswith("_created")}
+    served = set(re.findall(r"# TYPE (foreshock_\w+)", page))
     assert served == set(re.findall(r"^\| `(foreshock_\w+)`", manual, re.MULTILINE))
 
     with Daemon(tmp_path, *published, *DAILY) as restarted:
@@ -107,18 +107,6 @@ def test_a_daemon_left_running_sends_one_digest_for_old_news_and_reports_on_itse
         name for name in before if re.match(r"foreshock_(stored|topics|outlier_ratio|largest|warming|input_last)", name)
     ]
     assert {name: after[name] for name in kept} == {name: before[name] for name in kept}
-
-
-def test_an_archive_poured_into_a_live_stream_becomes_history_and_raises_no_alert(broker, published, tmp_path):
-    live = broker.create_topic()
-    broker.send(live, [article("april", "2024-04-30T12:00:00Z"), article("june", "2024-06-20T12:00:00Z")])
-    for flags in (published[:2], published):
-        with Daemon(tmp_path, *flags, "--topic", live, *DAILY, "--until-idle") as daemon:
-            assert daemon.wait() == 0
-    placed, events = contents(tmp_path)
-    assert {end for name, end in placed.items() if name.startswith("demo")} == {"2024-06-22T00:00:00Z"}
-    assert daemon.logged("Closed a window")[0]["late"] == len(placed) - 2
-    assert not alerts_of(events)
 
 
 def test_a_feed_becomes_alerts_with_no_broker_and_can_be_published_to_one(
