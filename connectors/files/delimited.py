@@ -38,12 +38,18 @@ class _Lines:
         self._stream = stream
         self._again: deque[str] = deque()
         self._size = 0
+        self._rereading = self._in_doubt = False
         self.row: list[str] = []
 
     def __iter__(self) -> "_Lines":
         return self
 
     def __next__(self) -> str:
+        if not self.row:
+            self._rereading = bool(self._again)
+        elif self._in_doubt and self._again:
+            raise csv.Error
+        self._in_doubt = self._in_doubt and bool(self._again)
         line = self._again.popleft() if self._again else self._read()
         if not line:
             raise StopIteration
@@ -60,6 +66,8 @@ class _Lines:
         return line
 
     def keep_only_the_first(self) -> None:
+        """Lines that were swallowed twice are then read one by one, or the time would grow by their square."""
+        self._in_doubt = self._rereading
         self._again.extendleft(reversed(self.row[1:]))
         del self.row[1:]
 

@@ -83,7 +83,12 @@ def _text_entries(stream: Unpacked, head: bytes, parser: Parser) -> Iterator[Ent
     else:
         encoding = parser.encoding or _encoding(head, _OF_TABLES)
         opening = head.decode(encoding, "replace")
-        delimiter = header_delimiter(opening, parser.fields) or commonest_delimiter(opening)
+        delimiter = header_delimiter(opening, parser.fields)
+        if not delimiter and "\0" in opening:
+            raise Unusable(
+                "The file holds NUL bytes and no records that can be made out, so it is damaged or not text."
+            )
+        delimiter = delimiter or commonest_delimiter(opening)
         rows = delimited_rows(_decoded(buffered, encoding), delimiter, lambda: stream.problem is not None)
         yield from table_entries(rows, parser.fields, cells_may_slip=True)
 
@@ -95,7 +100,8 @@ def _is_json(opening: str, fields: Fields) -> bool:
 
 
 def _encoding(head: bytes, choices: tuple[str, ...]) -> str:
-    guess = chardet.detect(head, include_encodings=choices, max_bytes=_HEAD_BYTES, no_match_encoding="utf-8")
+    text = re.sub(rb"\0{4,}", b"", head)  # a crash leaves runs of zeros, which would pass for UTF-16
+    guess = chardet.detect(text, include_encodings=choices, max_bytes=_HEAD_BYTES, no_match_encoding="utf-8")
     return guess["encoding"] or "utf-8"
 
 

@@ -1,6 +1,7 @@
 """Dates as news carries them. Nothing is taken from the machine: not its zone, not today's date."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ DateOrder = Literal["day-first", "month-first"]
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})?")
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)(?: ?([/.-]) ?| )(\d\d?)(?: ?\2 ?| (?=\d{4}))(\d{4}|\d\d)(?![\d:])")
+_SHORT_HOUR = re.compile(r" (?=\d:)")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _LONGEST = 100
 _EARLIEST_YEAR = 1800  # "0001-01-01" and its like are what programs write for no date
@@ -65,12 +67,14 @@ def _from_text(text: str, order: DateOrder | None) -> datetime:
         if len(number.partition(".")[0]) == 5:  # a spreadsheet's count of days, from a cell that lost its format
             return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(number) * 86_400))
         return _from_number(number)
-    try:
+    with suppress(ValueError):
         return datetime.fromisoformat(text)
-    except ValueError:
-        from connectors.parsing.spelled_dates import parse_spelled
+    text = _NUMERIC.sub(lambda numeric: _year_first(numeric, order), text, count=1)
+    with suppress(ValueError):
+        return datetime.fromisoformat(_SHORT_HOUR.sub(" 0", text))
+    from connectors.parsing.spelled_dates import parse_spelled
 
-        return parse_spelled(_NUMERIC.sub(lambda numeric: _year_first(numeric, order), text, count=1))
+    return parse_spelled(text)
 
 
 def _from_number(digits: str) -> datetime:

@@ -6,6 +6,7 @@ MAX_RECORD_BYTES = 5_000_000
 MAX_ARTICLE_BYTES = 900_000
 # One HTTP body, Kafka value, feed or OPML list, once decompressed.
 MAX_REQUEST_BYTES = 20_000_000
+MAX_REQUEST_RECORDS = 200_000
 MAX_NESTING = 64
 # Building an HTML tree takes time by the square of its depth, which the number of tags bounds.
 MAX_HTML_TAGS = 20_000

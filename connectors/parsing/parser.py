@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
+from itertools import islice
 from urllib.parse import urlsplit
 
 from connectors.parsing import limits
@@ -67,7 +68,10 @@ class Parser:
             return refuse("The message is not text.")
         if not text.strip():
             return refuse("The message is empty.")
-        entries = list(json_entries(io.StringIO(text, newline=None), self.fields))
+        most = limits.MAX_REQUEST_RECORDS
+        entries = list(islice(json_entries(io.StringIO(text, newline=None), self.fields), most + 1))
+        if len(entries) > most:
+            return refuse(f"The message holds more than the limit of {most:,} records.")
         entries = [(position if len(entries) == 1 else f"{position}, {at}", found) for at, found in entries]
         return list(self.parse_entries(lambda: entries, origin))
 

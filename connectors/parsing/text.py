@@ -24,6 +24,7 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 # UTF-8 that was read as Windows-1252 somewhere on its way ("Ã©"). ftfy is too slow to be shown every text.
 _TAIL = "[\x80-¿ŒœŠšŸŽžƒˆ˜–-›€™]"
 _MOJIBAKE = re.compile(f"[Â-ð]{_TAIL}(?:(?<=[Â-ß].)|{_TAIL})")
+_MARKS = re.compile(r"[^\w\s\0-\x7f]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What feeds and APIs append where they cut a text short.
 _TRAILER = re.compile(
@@ -105,4 +106,11 @@ def _tidy(text: str, one_line: bool) -> str:
     if text.endswith(_TRAILER_ENDS) or "The post " in text[-_TRAILER_REACH:]:
         trailer = _TRAILER.search(text, max(0, len(text) - _TRAILER_REACH))
         text = text[: trailer.start()] if trailer else text
+    return _composed(text)
+
+
+def _composed(text: str) -> str:
+    """Composing takes time by the square of a run of accents, so text with an absurd one is left as it is."""
+    if unicodedata.is_normalized("NFC", text) or any(len(run) > 200 for run in _MARKS.findall(text)):
+        return text
     return unicodedata.normalize("NFC", text)

@@ -136,6 +136,11 @@ def test_a_broken_row_costs_only_itself(row, cause, tmp_path):
     assert cause in reject.reason and (reject.position, reject.record) == ("line 2", row)
 
 
+def test_many_rows_with_open_quotes_are_each_rejected(tmp_path):
+    items = read(tmp_path / "a.csv", "date,title\n" + 'a",b,"c\n' * 20_000 + "2024-03-02,Dam opens\n")
+    assert len(rejects(items)) == 20_000 and items[-1].title == "Dam opens"
+
+
 BROKEN = {
     "no closing brace": ('{"id": "x", "title": "Dam"', "not valid JSON"),
     "no closing quote": ('{"id": "x", "title": "Dam}', "not valid JSON"),
@@ -181,7 +186,14 @@ def test_half_a_row_of_a_truncated_gzip_is_no_article(tmp_path):
     assert all("cut short" in reject.reason for reject in items[3:]) and len(items) == 5
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"\xd0\xcf\x11\xe0...", "xlsx"), (b"<html><p>Hello", "not an RSS")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\xd0\xcf\x11\xe0...", "xlsx"),
+        (b"<html><p>Hello", "not an RSS"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
+    ],
+)
 def test_a_file_of_another_kind_is_named_as_such(content, cause, tmp_path):
     [reject] = read(tmp_path / "export", content)
     assert cause in reject.reason

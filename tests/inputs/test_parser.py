@@ -229,8 +229,9 @@ def test_a_reject_in_a_message_says_where_it_was():
         (b"[7]", "not a JSON object"),
         (b'{"status": "error", "message": "Too many requests"}', "Too many requests"),
         (b" " * (MAX_REQUEST_BYTES + 1), "20 MB"),
+        (b"{}\n" * 1_000_000, "200,000 records"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_message_without_articles_says_why(payload, cause):
     [reject] = Parser().parse_message(payload, "test", "1")
