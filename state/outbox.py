@@ -132,8 +132,10 @@ def fail_pending(session: Session, endpoint: str, error: str) -> None:
     )
 
 
-def end_back_off(session: Session, now: datetime) -> None:
-    session.table("UPDATE outbox SET due_at = $1 WHERE status = 'pending' AND due_at > $1", [now])
+def end_back_off(session: Session, endpoint: str, now: datetime) -> None:
+    session.table(
+        "UPDATE outbox SET due_at = $2 WHERE endpoint = $1 AND status = 'pending' AND due_at > $2", [endpoint, now]
+    )
 
 
 def pause_of(session: Session, endpoint: str, fingerprint: str) -> Pause | None:

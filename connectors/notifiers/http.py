@@ -57,7 +57,7 @@ class HttpNotifier:
             response = asyncio.run(self._post(body, headers))
         except TimeoutError:
             raise DeliveryError(f"no answer within {self._timeout_s:g} s") from None
-        except httpx.HTTPError as error:
+        except Exception as error:  # httpx passes on those of a bad proxy or CA file as they are
             raise DeliveryError(_cause(error)) from None
         finally:
             self._next_send = time.monotonic() + self._format.interval_s
@@ -94,7 +94,7 @@ def _cause(error: BaseException) -> str:
         return "the host name was not found"
     if isinstance(root, OSError) and root.errno:
         return os.strerror(root.errno).lower()
-    return f"no valid HTTP answer ({type(error).__name__})"
+    return f"the request failed ({type(error).__name__})"
 
 
 def _seconds(retry_after: str) -> float | None:

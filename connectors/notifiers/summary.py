@@ -50,9 +50,7 @@ def summarise(message: Message) -> Summary:
 
 def _of_alert(alert: Alert) -> Summary:
     data = alert.event.data
-    facts = [f"Score {data['score']:.2f}", _count(data["article_count"], "article")]
-    if data["sources"]:
-        facts.append(_count(data["sources"], "source"))
+    facts = [f"Score {data['score']:.2f}"]
     if hours := round(data["lead_time_hours"] or 0):
         facts.append(f"first sign {_count(hours, 'hour') if hours < 48 else _count(hours // 24, 'day')} earlier")
     facts.append(_moment(alert.event.timestamp))

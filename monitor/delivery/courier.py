@@ -79,9 +79,9 @@ class Courier(threading.Thread):
                 return 0
             with self._store.writing() as session:
                 if failure:
-                    self._record(session, delivery, failure, datetime.now(UTC))
+                    self._record_failure(session, delivery, failure, datetime.now(UTC))
                 else:
-                    outbox.remove(session, delivery)
+                    self._record_success(session, delivery, datetime.now(UTC))
         return 0
 
     def _next(self, session: Session, now: datetime) -> tuple[Delivery, Message] | float:
@@ -122,10 +122,15 @@ class Courier(threading.Thread):
             # Only a DeliveryError is known to be free of addresses and passwords.
             return error if isinstance(error, DeliveryError) else DeliveryError(type(error).__name__)
         self.delivered += 1
-        self._failures_in_a_row = 0
         return None
 
-    def _record(self, session: Session, delivery: Delivery, failure: DeliveryError, now: datetime) -> None:
+    def _record_success(self, session: Session, delivery: Delivery, now: datetime) -> None:
+        outbox.remove(session, delivery)
+        if self._failures_in_a_row:  # the endpoint is back, so what piled up need not wait
+            outbox.end_back_off(session, self.route.name, now)
+            self._failures_in_a_row = 0
+
+    def _record_failure(self, session: Session, delivery: Delivery, failure: DeliveryError, now: datetime) -> None:
         name, fingerprint = self.route.name, self.route.fingerprint
         attempts, jitter = delivery.attempts + 1, random.random()
         retry_at = schedule.retry_at(attempts, delivery.queued_at, now, jitter)
@@ -141,10 +146,14 @@ class Courier(threading.Thread):
             self._failures_in_a_row += 1
             rest_s = schedule.back_off_s(self._failures_in_a_row, jitter, schedule.LONGEST_REST_S)
             self._rest_until = time.monotonic() + rest_s
+            if self.route.endpoint is None:  # a log of events must stay in order, so this one keeps its place
+                retry_at = retry_at and now
         outbox.record_failure(session, delivery, reason, retry_at)
-        outlook = (
-            f"Next attempt in {(retry_at - now).total_seconds():.0f} s" if retry_at else "See `foreshock failures`"
-        )
         log.warning(
-            "Alert %s did not reach %s (attempt %d): %s. %s.", delivery.message_id, name, attempts, reason, outlook
+            "Alert %s did not reach %s (attempt %d): %s. %s",
+            delivery.message_id,
+            name,
+            attempts,
+            reason,
+            "It will be sent again." if retry_at else "See `foreshock failures`.",
         )

@@ -82,8 +82,9 @@ class Dispatcher:
     def start(self) -> None:
         now = datetime.now(UTC)
         with self._store.writing() as session:
-            outbox.end_back_off(session, now)  # a restart is often the cure
             waiting = outbox.totals(session, now)
+            for name in waiting:
+                outbox.end_back_off(session, name, now)  # a restart is often the cure
         for name in sorted(waiting.keys() - {courier.route.name for courier in self._couriers}):
             log.warning("Alerts wait for %s, which is no longer configured. See `foreshock failures`.", name)
         for courier in self._couriers:

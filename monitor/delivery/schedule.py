@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, time, timedelta
 
 FIRST_RETRY_S = 1.0
-LONGEST_RETRY_S = 3600.0
+LONGEST_RETRY_S = 600.0
 # How long at most a failing endpoint is left alone, and so how soon a new alert finds that it is back.
 LONGEST_REST_S = 60.0
 LONGEST_RETRY_AFTER_S = 86_400.0

@@ -57,7 +57,7 @@ class Receiver:
     An answer is a status, a (status, headers) pair, NEVER, TRICKLE, HANG_UP, or a function from the body to one.
     """
 
-    def __init__(self, *answers, then=200):
+    def __init__(self, *answers, then=200, tls=None):
         self.requests = []
         self.answers = list(answers)
         self.then = then
@@ -65,7 +65,9 @@ class Receiver:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.receiver = self
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}/hooks/{TOKEN}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/hooks/{TOKEN}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     @property

@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -14,6 +15,7 @@ from connectors.notifiers.http import HttpNotifier
 from state.records import Article, EventType
 from tests.delivery.events import LONG_AGO, event
 from tests.delivery.receiver import NEVER, SECRET, TOKEN, TRICKLE
+from tests.deploy.programs import output_of, program
 
 LINK = "https://foreshock.example/topics/7"
 HEADLINE = Article("a1", LONG_AGO, "Ferry crews report rust", source="Harbour Post", url="https://post.example/1?a&b")
@@ -169,3 +171,17 @@ def test_a_user_and_password_in_the_url_become_basic_authentication(receive):
     receiver = receive()
     HttpNotifier(receiver.url.replace("//", "//me:word@"), "json").send(ALERT)
     assert receiver.requests[0].headers["authorization"] == "Basic bWU6d29yZA=="
+
+
+def test_a_certificate_is_checked_and_a_private_ca_can_be_trusted(receive, tmp_path, monkeypatch):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=receiver -addext subjectAltName=IP:127.0.0.1"
+    output_of(program("openssl"), *request.split(), "-out", certificate, "-keyout", key)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    receiver = receive(tls=tls)
+    with pytest.raises(DeliveryError, match="CERTIFICATE_VERIFY_FAILED"):
+        HttpNotifier(receiver.url, "json").send(ALERT)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    HttpNotifier(receiver.url, "json").send(ALERT)
+    assert receiver.ids == ["e1"]

@@ -9,7 +9,7 @@ import pytest
 from monitor.delivery import courier, schedule
 from state import outbox
 from state.records import EventType, ForeshockError
-from tests.delivery.events import close_window, event
+from tests.delivery.events import LONG_AGO, close_window, event
 from tests.delivery.receiver import HANG_UP, NEVER, PATIENCE_S, SECRET, TOKEN, eventually
 
 
@@ -175,11 +175,11 @@ def test_an_alert_that_is_given_up_is_kept_and_can_go_to_another_endpoint(store,
         write(store, outbox.resend, id="e9")
 
 
-def test_back_off_doubles_up_to_an_hour_with_jitter_and_ends_after_three_days():
-    assert [schedule.back_off_s(failures, 0) for failures in (1, 2, 3, 13, 10**6)] == [1, 2, 4, 3600, 3600]
+def test_back_off_doubles_up_to_ten_minutes_with_jitter_and_ends_after_three_days():
+    assert [schedule.back_off_s(failures, 0) for failures in (1, 2, 3, 13, 10**6)] == [1, 2, 4, 600, 600]
     assert schedule.back_off_s(3, 1) == 2
     now = datetime.now(UTC)
-    assert schedule.retry_at(50, now - timedelta(days=2), now, 0) == now + timedelta(hours=1)
+    assert schedule.retry_at(50, now - timedelta(days=2), now, 0) == now + timedelta(minutes=10)
     assert schedule.retry_at(50, now - timedelta(days=3), now, 0) is None
     assert schedule.retry_at(1, now - timedelta(days=30), now, 0) == now + timedelta(seconds=1)
 
@@ -201,6 +201,24 @@ class Recorder:
         if self.errors:
             raise self.errors.pop()
         self.events.append(message.as_json())
+
+
+def test_what_piled_up_goes_as_soon_as_the_endpoint_is_back(store, dispatch, receive, monkeypatch):
+    monkeypatch.setattr(schedule, "retry_at", lambda attempts, queued_at, now, jitter: now + timedelta(hours=1))
+    receiver = receive(503, 503)
+    dispatcher = dispatch(receiver)
+    close_window(store, dispatcher, event("e1"), event("e2"), event("e3"))
+    assert dispatcher.drain(PATIENCE_S) == 0
+    assert receiver.ids == ["e3", "e1", "e2"]
+
+
+def test_an_extra_notifier_gets_events_in_order_through_an_outage(store, dispatch, monkeypatch):
+    monkeypatch.setattr(schedule, "LONGEST_REST_S", 0.001)
+    recorder = Recorder(*[OSError()] * 7)
+    dispatcher = dispatch(extra={"kafka": recorder}, each_alert=False)
+    close_window(store, dispatcher, *(event(f"e{n}", timestamp=LONG_AGO) for n in range(3)))
+    assert dispatcher.drain(PATIENCE_S) == 0
+    assert [each["id"] for each in recorder.events] == ["e0", "e1", "e2"]
 
 
 def test_a_mute_stops_queued_alerts_but_not_the_extra_notifiers(store, dispatch, receive):
