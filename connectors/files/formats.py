@@ -27,11 +27,11 @@ _UNREADABLE = {
     _PARQUET: "This is a Parquet file that was compressed again. Unpack it first.",
 }
 _HEAD_BYTES = 1_000_000
-_JSON = re.compile(r'\A[\s\x1e]*+(?:\{|\[\s*+[{\[\]])|^(?:\[\s*+)?\{\s*+"', re.MULTILINE)
+_JSON = re.compile(r'\A[\s\x1e]*+(?:\{|\[\s*+\W)|^(?:\[\s*+)?\{\s*+"', re.MULTILINE)
 # JSON is always Unicode (RFC 8259, section 8.1).
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # What spreadsheets save. With more to choose from, a few accents are too little to tell them apart.
-_OF_TABLES = (*_UNICODE, "cp1252", "cp1251")
+_OF_TABLES = (*_UNICODE, "cp1252")
 
 
 def file_entries(path: Path, parser: Parser) -> Iterator[Entry]:
@@ -44,7 +44,7 @@ def file_entries(path: Path, parser: Parser) -> Iterator[Entry]:
                 yield from _binary_entries(file, head, parser.fields)
             else:
                 stream = Unpacked(file)
-                yield from stream.guard(_text_entries(stream, head, parser))
+                yield from stream.guard(_text_entries(path, stream, head, parser))
         except Unusable as problem:
             yield "whole file", Damage(str(problem))
 
@@ -64,7 +64,7 @@ def _binary_entries(file: BinaryIO, head: bytes, fields: Fields) -> Iterator[Ent
         yield f"after {position}" if position else "whole file", Damage(f"The file is damaged or cut short: {error}")
 
 
-def _text_entries(stream: Unpacked, head: bytes, parser: Parser) -> Iterator[Entry]:
+def _text_entries(path: Path, stream: Unpacked, head: bytes, parser: Parser) -> Iterator[Entry]:
     for magic, reason in _UNREADABLE.items():
         if head.startswith(magic):
             raise Unusable(reason)
@@ -81,7 +81,7 @@ def _text_entries(stream: Unpacked, head: bytes, parser: Parser) -> Iterator[Ent
     elif _is_json(opening, parser.fields):
         yield from json_entries(_decoded(buffered, encoding), parser.fields)
     else:
-        encoding = parser.encoding or _encoding(head, _OF_TABLES)
+        encoding = parser.encoding or _encoding(_telling_part(path, head), _OF_TABLES)
         opening = head.decode(encoding, "replace")
         delimiter = header_delimiter(opening, parser.fields)
         if not delimiter and "\0" in opening:
@@ -97,6 +97,15 @@ def _is_json(opening: str, fields: Fields) -> bool:
     """JSON Lines may open with a damaged line, and a cell of a table may hold JSON."""
     found = _JSON.search(opening)
     return found is not None and not header_delimiter(opening[: found.start()], fields)
+
+
+def _telling_part(path: Path, head: bytes) -> bytes:
+    """Plain ASCII says nothing about an encoding, and a table's first accent may be far down."""
+    if not head.isascii() or b"\0" in head:
+        return head
+    with path.open("rb") as file, io.BufferedReader(Unpacked(file)) as stream:
+        blocks = iter(lambda: stream.read(_HEAD_BYTES // 2) + stream.readline(_HEAD_BYTES // 2), b"")
+        return next((block for block in blocks if not block.isascii()), head)
 
 
 def _encoding(head: bytes, choices: tuple[str, ...]) -> str:

@@ -21,7 +21,7 @@ from connectors.parsing.limits import (
 
 # The names under which replies keep their lists.
 _LISTS = ("articles", "items", "posts", "results", "data", "docs", "entries", "records", "news", "hits", "response")
-_LIST_START = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[(?=\s*\{{)')
+_LIST_START = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[(?=\s*+[^"\d\[\]])')
 _ARRAY_START = re.compile(r"\[\s*+[^\[]")
 _SPREAD_OBJECT = re.compile(r'\{[^\n]*+\s*?\n(?:[ \t]+[^{\s]|["}])')
 _TO_BRACKET = re.compile(r'(?:[^"{}\[\]]++|"(?:[^"\\\n]++|\\.)*+"?)*+([{}\[\]])')

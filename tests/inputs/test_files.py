@@ -107,6 +107,12 @@ def test_a_rare_encoding_can_be_named(tmp_path):
     assert article.title == "洪水警報"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_first_accent_far_down_a_table_is_read_right(encoding, tmp_path):
+    text = "date,title\n" + f"2024-03-02,{'Dam opens. ' * 1000}\n" * 200 + "2024-03-03,“Café” shuts\n"
+    assert read(tmp_path / "a.csv", text.encode(encoding))[-1].title == "“Café” shuts"
+
+
 def test_one_stray_byte_does_not_garble_a_utf8_table(tmp_path):
     items = read(tmp_path / "a.csv", as_csv().encode() + b"a9,2024-03-22,Caf\xe9 shuts,,,\n")
     assert items[:4] == ARTICLES
