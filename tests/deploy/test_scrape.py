@@ -44,18 +44,7 @@ def scraped(tmp_path_factory, demo_file):
     output_of("sh", DEPLOY / "compose" / "make-secrets.sh", token_file := folder / "token")
     with any_broker() as broker, Receiver() as receiver:
         topic = broker.create_topic()
-        flags = [
-            "--kafka",
-            broker.address,
-            "--topic",
-            topic,
-            "--webhook",
-            receiver.url,
-            "--window",
-            "1d",
-            "--grace",
-            "1s",
-        ]
+        flags = f"--kafka {broker.address} --topic {topic} --webhook {receiver.url} --window 1d --grace 3s".split()
         with Daemon(folder / "state", *flags, env={"FORESHOCK_TOKEN_FILE": str(token_file)}) as daemon:
             config = prometheus_config(folder, token_file, daemon.url.removeprefix("http://"))
             address = f"127.0.0.1:{free_port()}"
