@@ -51,17 +51,6 @@ def receive(connection: socket.socket, max_bytes: int | None = None) -> tuple[in
     return kind, _exactly(connection, size)
 
 
-def pack(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
-
-
-def unpack(payload: bytearray) -> pa.Table:
-    return pa.ipc.open_stream(pa.py_buffer(payload)).read_all()
-
-
 def _exactly(connection: socket.socket, size: int) -> bytearray:
     data = bytearray(size)
     missing = memoryview(data)

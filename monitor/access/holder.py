@@ -16,6 +16,7 @@ from monitor.access import channel
 from monitor.access.channel import Kind
 from monitor.access.queries import MAX_REQUEST_BYTES, RETRY_S
 from state import queries
+from state.copying import pack
 from state.records import ForeshockError
 from state.store import Store, StoreInUse, make_folder, require_store
 
@@ -130,7 +131,7 @@ class _Server:
                 name, arguments = json.loads(channel.receive(connection, MAX_REQUEST_BYTES)[1])
                 with closing(queries.named(name).run(self._store, arguments)) as parts:
                     for part in parts:
-                        channel.send(connection, Kind.PART, channel.pack(part))
+                        channel.send(connection, Kind.PART, pack(part))
                 channel.send(connection, Kind.END)
             except ForeshockError as error:
                 channel.send(connection, Kind.ERROR, str(error).encode(errors="replace"))

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from monitor.access import channel
 from monitor.access.channel import Kind
+from state.copying import unpack
 from state.queries import Function, Registered, registered
 from state.records import ForeshockError
 from state.store import Store, StoreInUse, require_store
@@ -87,7 +88,7 @@ class _FolderQueries(Queries):
         try:
             channel.send(connection, Kind.REQUEST, request)
             while (message := channel.receive(connection))[0] == Kind.PART:
-                yield channel.unpack(message[1])
+                yield unpack(message[1])
         except OSError as error:
             # A read can be asked again of whoever comes next. A write may have been done already.
             failure = ForeshockError if wanted.writes else StoreInUse

@@ -1,23 +1,35 @@
 """Settings, from flags, then `FORESHOCK_*` variables, then a TOML file."""
 
 import difflib
+import logging
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ValidationError, ValidationInfo, field_validator
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from monitor.settings.core import CoreSettings
-from monitor.settings.delivery import DeliverySettings
+from monitor.settings.delivery import DeliverySettings, Endpoint
 from monitor.settings.inputs import InputSettings
 from monitor.settings.service import ServiceSettings
+from monitor.settings.store import StoreSettings
 from state.records import ForeshockError
 
 
-class Settings(DeliverySettings, ServiceSettings, InputSettings, CoreSettings, BaseSettings):
+class Settings(DeliverySettings, ServiceSettings, StoreSettings, InputSettings, CoreSettings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FORESHOCK_", env_ignore_empty=True, extra="forbid")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _home_folder(cls, value: Any, about: ValidationInfo) -> Any:
+        """No shell expands the ~ in a config file."""
+        is_path = "Path" in str(cls.model_fields[str(about.field_name)].annotation)
+        if is_path and isinstance(value, list):
+            return [cls._home_folder(item, about) for item in value]
+        return os.path.expanduser(value) if is_path and isinstance(value, str) else value  # noqa: PTH111  never raises
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
@@ -28,11 +40,33 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     except (OSError, ValueError) as error:
         raise ForeshockError(f"The config file {config} cannot be read: {error}") from error
     try:
-        return Settings(**(from_file | EnvSettingsSource(Settings)() | given))
+        settings = Settings(**(_without_blanks(from_file) | EnvSettingsSource(Settings)() | given))
     except ValidationError as error:
         raise ForeshockError("\n".join(map(_explain, error.errors()))) from None
     except SettingsError as error:
         raise ForeshockError(f"A FORESHOCK_ variable that holds a list or table must be JSON: {error}") from None
+    _notice_mistyped_variables(settings)
+    return settings
+
+
+def _without_blanks(table: dict[str, Any]) -> dict[str, Any]:
+    """TOML has no null, so "" leaves a setting at its default, as an empty variable does."""
+    return {
+        name: _without_blanks(value) if isinstance(value, dict) else value
+        for name, value in table.items()
+        if value != ""
+    }
+
+
+def _notice_mistyped_variables(settings: Settings) -> None:
+    """No error, because the environment is shared: Kubernetes sets FORESHOCK_SERVICE_HOST and the like by itself."""
+    known = {f"FORESHOCK_{name.upper()}" for name in (*Settings.model_fields, "config")}
+    named = {name for endpoint in settings.endpoints.values() for name in (endpoint.url_env, endpoint.secret_env)}
+    for variable in os.environ:
+        if variable.startswith("FORESHOCK_") and variable.upper() not in known | named:
+            endings = [name.removeprefix("FORESHOCK_") for name in known]
+            for other in difflib.get_close_matches(variable.removeprefix("FORESHOCK_"), endings, n=1, cutoff=0.75):
+                logging.getLogger(__name__).warning("%s is no setting. Did you mean FORESHOCK_%s?", variable, other)
 
 
 def _explain(problem: ErrorDetails) -> str:
@@ -40,5 +74,8 @@ def _explain(problem: ErrorDetails) -> str:
     name = ".".join(map(str, problem["loc"]))
     if problem["type"] != "extra_forbidden":
         return f"Setting `{name}`: " * bool(name) + problem["msg"].removeprefix("Value error, ")
-    similar = difflib.get_close_matches(name, Settings.model_fields, n=1)
+    key, in_endpoint = str(problem["loc"][-1]), len(problem["loc"]) > 1
+    if in_endpoint and key in Settings.model_fields:
+        return f"There is no setting `{name}`. `{key}` must stand above the first [table] of the file."
+    similar = difflib.get_close_matches(key.lower(), (Endpoint if in_endpoint else Settings).model_fields, n=1)
     return f"There is no setting `{name}`." + "".join(f" Did you mean `{other}`?" for other in similar)

@@ -1,0 +1,1 @@
+"""The life of a store: backups, forgetting, and changing its model."""

@@ -1,0 +1,111 @@
+"""Moving a store to another model, or to another part of its articles' text."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.alerts.emerged import find_emerged
+from monitor.columns import stamped
+from monitor.embedding import load_encoder, quantise, text_of
+from monitor.engines import load_engine
+from monitor.pipeline.core import EMBEDDING_BATCH
+from monitor.pipeline.pins import model_name
+from monitor.settings.core import CoreSettings, EngineName, TextPart
+from monitor.text.headlines import bare_headline
+from monitor.timescales import moment_at
+from monitor.topics.history import History
+from monitor.topics.matching import match
+from state import articles, boundaries, nodes, reembedding
+from state.records import EventType, ForeshockError
+from state.store import Session, Store
+
+Progress = Callable[[str, int, int | None], None]  # a stage, and how much of how much is done
+
+
+def reembed(store: Store, settings: CoreSettings, progress: Progress) -> bool:
+    """False if the store is as asked already. Until the last transaction, it goes on working with its old vectors."""
+    with store.reading() as session:
+        meta = session.meta()
+    if "model" not in meta:
+        raise ForeshockError(f"The store in {store.folder} has embedded nothing yet, so it takes any model as it is.")
+    pins = {
+        "model": model_name(settings.model) if settings.model else meta["model"],
+        "text": settings.text or meta["text"],
+    }
+    if pins.items() <= meta.items():
+        with store.writing() as session:
+            reembedding.abandon(session)
+        return False
+    _stage_vectors(store, pins, progress)
+    with store.writing() as session:
+        reembedding.adopt_vectors(session, pins)
+        if (boundary := nodes.last_boundary(session)) and _rebuild_graph(session, pins, progress):
+            progress("Clustering", 0, None)
+            _carry_topics_over(session, boundary, cast(EngineName, meta["engine"]), settings)
+    return True
+
+
+def _stage_vectors(store: Store, pins: Mapping[str, str], progress: Progress) -> None:
+    encoder, part = load_encoder(pins["model"]), cast(TextPart, pins["text"])
+    with store.writing() as session:
+        keys = reembedding.begin(session, pins)
+    for start in range(0, len(keys), EMBEDDING_BATCH):
+        progress("Embedding", start, len(keys))
+        chunk = keys[start : start + EMBEDDING_BATCH]
+        with store.reading() as session:
+            batch = articles.by_key(session, chunk)
+        texts = [text_of(bare_headline(article.title, article.source), article.body, part) for article in batch]
+        vectors = quantise(encoder.encode(texts))
+        with store.writing() as session:
+            reembedding.stage(session, chunk, vectors)
+
+
+def _rebuild_graph(session: Session, pins: Mapping[str, str], progress: Progress) -> bool:
+    """Window by window, so that the graph is the one that this model would have built from the start."""
+    snapshot = boundaries.snapshot(session)
+    total = snapshot["articles"].num_rows + snapshot["copies"].num_rows
+    history = History({name: table.schema.empty_table() for name, table in snapshot.items()})
+    del snapshot
+    done, parts = 0, defaultdict(list)
+    for arrivals in reembedding.arrivals_by_window(session):
+        progress("Linking", done, total)
+        placed, rows = history.take_in(arrivals, cast(TextPart, pins["text"]))
+        done += placed.num_rows
+        for name, table in {"placed": placed, **rows}.items():
+            parts[name].append(table)
+    tables = {name: pa.concat_tables(tables, promote_options="permissive") for name, tables in parts.items()}
+    if done:
+        reembedding.replace_graph(session, tables.pop("placed"), tables)
+    return bool(done)
+
+
+def _carry_topics_over(session: Session, boundary: datetime, engine: EngineName, settings: CoreSettings) -> None:
+    """Decide the last boundary again and tell nobody, so that the next one finds only what its own articles change."""
+    snapshot = boundaries.snapshot(session)
+    history = History(snapshot)
+    corpus, topics, lifecycles = history.corpus, history.topics, history.lifecycles
+    window_start = boundary - reembedding.window_length(session)
+    moment = moment_at(window_start, boundary, corpus.days.values)
+
+    clustering = load_engine(engine).cluster(corpus)
+    matching = match(clustering.labels, lifecycles.topic_of.values, lifecycles.first_topic.values, len(topics))
+    rows = topics.update(matching, len(corpus), corpus, history.catalogue, window_start, moment)
+    rows["transitions"] = lifecycles.update(
+        matching.topic_of, clustering.outlier_scores, corpus.days.values, topics.formed_at.values, moment
+    ).rows
+
+    # A story that passes the alert test on these old articles alone would alert because of the switch.
+    told = [np.empty(0, int)]
+    if not all(snapshot["windows"]["warming_up"].to_pylist()):
+        announced = np.zeros(len(corpus), bool)
+        announced[snapshot["announcements"]["node"].to_numpy()] = True
+        told += (finding.members for finding in find_emerged(history, 0, announced, settings.sensitivity, moment))
+    silenced = np.concatenate(told)
+    rows["announcements"] = stamped(
+        pa.table({"node": silenced, "type": [EventType.EMERGED.value] * len(silenced)}), boundary
+    )
+    reembedding.revise_boundary(session, boundary, rows)
