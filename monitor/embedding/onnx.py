@@ -1,10 +1,10 @@
 """The default model: all-MiniLM-L6-v2 in int8 on ONNX Runtime, which needs no torch."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import onnxruntime
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from joblib import cpu_count
 from numpy.typing import NDArray
@@ -28,7 +28,10 @@ class OnnxEncoder:
         self._tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
-        onnxruntime.disable_telemetry_events()
+        # Its Privacy.md: only this variable, read on import, keeps it from storing a device id and reporting home.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(

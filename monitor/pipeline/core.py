@@ -51,10 +51,14 @@ class Pipeline:
         self.window = window
         self._settings = settings
         self._enqueue = enqueue
+        self.reload()
+
+    def reload(self) -> None:
+        """Drop what is held in memory, after the store's history was changed behind the pipeline's back."""
         self._tracker: Tracker | None = None
         self._all_embedded = False
-        with store.reading() as session:
-            self.pins = pins.resolve(session.meta(), settings)
+        with self.store.reading() as session:
+            self.pins = pins.resolve(session.meta(), self._settings)
             self.closed_until = boundaries.closed_until(session)
 
     @cached_property
