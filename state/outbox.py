@@ -5,14 +5,24 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import StrEnum
+from typing import cast
 
 import pyarrow as pa
 
 from state.records import Article, Event, EventType, ForeshockError
 from state.store import Session
 
+
+class _MatchType(StrEnum):
+    WATCH_MATCHED = "watch.matched"
+
+
+# A watch's match travels as an event does, but depends on what people watch, and so is not among a stream's events.
+WATCH_MATCHED = cast(EventType, _MatchType.WATCH_MATCHED)
+_TYPES = {type.value: type for type in (*EventType, WATCH_MATCHED)}
 # A row counts only while its event is in the store.
-_OUTBOX = "outbox JOIN events ON events.id = outbox.event_id"
+_OUTBOX = "outbox JOIN (FROM events UNION ALL BY NAME FROM watch_matches) events ON events.id = outbox.event_id"
 _MESSAGE = "endpoint = ? AND message_id = ?"
 _CHOSEN = "($1::VARCHAR IS NULL OR endpoint = $1) AND ($2::VARCHAR IS NULL OR $2 IN (event_id, message_id))"
 
@@ -94,7 +104,7 @@ def events_of(session: Session, delivery: Delivery, *, with_muted: bool) -> list
             ORDER BY timestamp, position""",
         [delivery.endpoint, delivery.message_id, with_muted],
     )
-    return [Event(row["id"], EventType(row["type"]), row["timestamp"], json.loads(row["data"])) for row in rows]
+    return [Event(row["id"], _TYPES[row["type"]], row["timestamp"], json.loads(row["data"])) for row in rows]
 
 
 def headlines(session: Session, article_ids: Sequence[str], limit: int | None = None) -> list[Article]:

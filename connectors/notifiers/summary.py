@@ -13,10 +13,11 @@ from state.records import EventType
 MOST_HEADLINES = 5
 MOST_DIGEST_ITEMS = 20
 _LONGEST_LINK = 800
-_KINDS = {
+_KINDS: dict[str, str] = {
     EventType.EMERGED: "New topic",
     EventType.REINFORCED: "Topic reinforced",
     EventType.WEAK_SIGNAL: "Weak signal",
+    "watch.matched": "Watched phrase",
 }
 # Embeddings, overrides and isolates, which would reorder the text around them.
 _BIDI_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}

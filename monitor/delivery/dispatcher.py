@@ -39,7 +39,8 @@ class EndpointStats:
 class Dispatcher:
     """Unless `each_alert` is set, the alerts from catching up on old news become one digest for each endpoint.
 
-    The notifiers in `extra` get every event on its own, whatever is muted. `enqueue` works without `start`.
+    The notifiers in `extra` get every event on its own, whatever is muted, and no watch's matches. `enqueue` works
+    without `start`.
     """
 
     def __init__(
@@ -69,7 +70,7 @@ class Dispatcher:
             headlines = cache(partial(_titles, session, event))
             for courier in self._couriers:
                 name, endpoint = courier.route.name, courier.route.endpoint
-                if endpoint and not wants(endpoint, event, headlines):
+                if not (wants(endpoint, event, headlines) if endpoint else event.type != outbox.WATCH_MATCHED):
                     continue
                 if endpoint and endpoint.daily_digest is not None:
                     outbox.hold(session, name, event.id, "daily", now, schedule.next_digest(endpoint.daily_digest, now))

@@ -13,6 +13,7 @@ from pydantic import SecretStr
 from connectors.notifiers import Notifier
 from monitor.settings.delivery import DeliverySettings, Endpoint, FormatName, checked_secret, checked_url, fingerprint
 from monitor.text.words import words
+from state.outbox import WATCH_MATCHED
 from state.records import Event, ForeshockError
 
 log = logging.getLogger(__name__)
@@ -43,17 +44,18 @@ def format_of(url: str) -> FormatName:
 
 def wants(endpoint: Endpoint, event: Event, headlines: Callable[[], Iterable[str]]) -> bool:
     """Keywords are looked for, as whole words, in the event's label, keywords and headlines."""
-    if event.type not in endpoint.events or event.data["score"] < endpoint.min_score:
+    subscribed = endpoint.watches if event.type == WATCH_MATCHED else event.type in endpoint.events
+    if not subscribed or event.data["score"] < endpoint.min_score:
         return False
     if not endpoint.keywords and not endpoint.exclude_keywords:
         return True
-    text = "\n".join(map(_folded, [event.data["label"], *event.data["keywords"], *headlines()]))
-    if any(_folded(keyword) in text for keyword in endpoint.exclude_keywords):
+    text = "\n".join(map(folded, [event.data["label"], *event.data["keywords"], *headlines()]))
+    if any(folded(keyword) in text for keyword in endpoint.exclude_keywords):
         return False
-    return not endpoint.keywords or any(_folded(keyword) in text for keyword in endpoint.keywords)
+    return not endpoint.keywords or any(folded(keyword) in text for keyword in endpoint.keywords)
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """Words without case or Latin accents, each between spaces."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
     return f" {' '.join(words(bare))} "

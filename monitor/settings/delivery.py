@@ -90,6 +90,7 @@ class Endpoint(BaseModel):
     events: list[EventType] = Field(
         default=[EventType.EMERGED], min_length=1, description="The types of event to send."
     )
+    watches: bool = Field(default=True, description="Also send what the watched phrases match.")
     min_score: float = Field(default=0, ge=0, le=1, description="Send no event with a lower score.")
     keywords: list[Keyword] = Field(default=[], description="Send only events that have one of these words or phrases.")
     exclude_keywords: list[Keyword] = Field(default=[], description="Send no event that has one of these.")
