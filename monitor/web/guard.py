@@ -1,21 +1,28 @@
 """Who may ask: the token, and the checks that keep other web sites from using a browser to reach the server."""
 
+import base64
 import hmac
 import ipaddress
+import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from monitor.settings.service import ServiceSettings
+from monitor.settings import Settings
+from monitor.web.headers import redirect
 from state.records import ForeshockError
 
 # Probes carry no token and name the server by whatever address it has. These answers reveal nothing.
 OPEN_PATHS = ("/healthz", "/readyz")
+LOGIN_PATH = "/login"
+COOKIE = "foreshock"
 MIN_TOKEN_LENGTH = 16
 
 
@@ -37,9 +44,10 @@ def _host_name(authority: str) -> str:
 class Access:
     token: str | None = field(default=None, repr=False)
     allowed_hosts: Sequence[str] = ()
+    public_authority: str = ""  # the host and port of `public_url`
 
     @classmethod
-    def from_settings(cls, settings: ServiceSettings) -> Self:
+    def from_settings(cls, settings: Settings) -> Self:
         token = settings.token.get_secret_value() if settings.token else None
         if settings.token_file:
             if token:
@@ -53,23 +61,71 @@ class Access:
             raise ForeshockError(f"Other machines can reach {settings.host}, so it needs a token. {advice}")
         if token is not None and not (len(token) >= MIN_TOKEN_LENGTH and token.isascii() and token.isprintable()):
             raise ForeshockError(f"The token must be {MIN_TOKEN_LENGTH} or more ASCII characters. {advice}")
-        return cls(token, [_host_name(host.split("//")[-1]) for host in settings.allowed_hosts])
+        allowed_hosts = [_host_name(host.split("//")[-1]) for host in settings.allowed_hosts]
+        return cls(token, allowed_hosts, _authority(settings.public_url or ""))
 
-    def refusal(self, headers: Headers) -> JSONResponse | None:
+    def is_token(self, given: str) -> bool:
+        return bool(self.token) and _same(given.strip(), str(self.token))
+
+    def ticket(self, expires_s: int) -> str:
+        """A cookie's value. It does not reveal the token, and a new token ends every sign-in."""
+        signature = hmac.new(str(self.token).encode(), f"signed in until {expires_s}".encode(), "sha256")
+        return f"{expires_s}.{signature.hexdigest()}"
+
+    def is_signed_in(self, request: HTTPConnection) -> bool:
+        given = request.cookies.get(COOKIE, "")
+        match = re.match(r"([0-9]{1,12})\.", given)
+        return bool(self.token and match and int(match[1]) > time.time() and _same(given, self.ticket(int(match[1]))))
+
+    def refusal(self, request: HTTPConnection) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
         authority = headers.get("host", "").lower()
         name = _host_name(authority)
+        served = name in self.allowed_hosts or (self.public_authority and name == _host_name(self.public_authority))
         # A site that points its own name at this machine (DNS rebinding) sends that name, and has no token.
-        if not (self.token or is_loopback(name) or name in self.allowed_hosts):
-            return _refuse(403, "This host name is not served. Add it to the setting `allowed_hosts`.")
-        origin = headers.get("origin", authority).lower().split("//", 1)[-1]
-        if origin != authority and _host_name(origin) not in self.allowed_hosts:
+        if not (self.token or is_loopback(name) or served):
+            return _refuse(403, "This host name is not served. Name it in the setting `public_url` or `allowed_hosts`.")
+        if self._is_from_elsewhere(headers, authority):
             return _refuse(403, "Requests from other web sites are refused.")
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self.token and not (
-            scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), self.token.encode())
-        ):
-            return _refuse(401, "Send the token as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
-        return None
+        if not self.token or path == LOGIN_PATH or self.is_token(_credential(headers)) or self.is_signed_in(request):
+            return None
+        if path.endswith(".atom"):  # feed readers know no other scheme
+            return _refuse(401, "Give the token as the password.", {"WWW-Authenticate": 'Basic realm="Foreshock"'})
+        if "text/html" in headers.get("accept", ""):
+            query = request.scope["query_string"].decode(errors="replace")
+            back = path[1:] + f"?{query}" * bool(query) if request.scope.get("method") == "GET" else ""
+            return redirect(path, f"{LOGIN_PATH}?{urlencode({'back': back})}")
+        return _refuse(401, "Send the token as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
+
+    def _is_from_elsewhere(self, headers: Headers, authority: str) -> bool:
+        if "origin" in headers:
+            origin = _authority(headers["origin"])
+            ours = (authority, self.public_authority)
+            return not (origin and (origin in ours or _host_name(origin) in self.allowed_hosts))
+        # An image, script or frame on another site sends no Origin. A link from there is welcome.
+        foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        return foreign and headers.get("sec-fetch-dest") != "document"
+
+
+def _authority(url: str) -> str:
+    """The host and port, as a browser writes them in `Host` and `Origin`."""
+    scheme, _, rest = url.lower().partition("://")
+    return rest.partition("/")[0].removesuffix(":443" if scheme == "https" else ":80")
+
+
+def _same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+def _credential(headers: Headers) -> str:
+    """A bearer token, or the password of Basic authentication, under any user name."""
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "basic":
+        return given if scheme.lower() == "bearer" else ""
+    try:
+        return base64.b64decode(given).decode().partition(":")[2]
+    except ValueError:
+        return ""
 
 
 def _refuse(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
@@ -84,6 +140,8 @@ class Guard:
         self._access = access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        guarded = scope["type"] != "lifespan" and scope["path"] not in OPEN_PATHS
-        refusal = self._access.refusal(Headers(scope=scope)) if guarded else None
+        refusal = None
+        if scope["type"] != "lifespan" and scope["path"] not in OPEN_PATHS:
+            request = HTTPConnection(scope)
+            refusal, scope["signed_in"] = self._access.refusal(request), self._access.is_signed_in(request)
         await (refusal or self._app)(scope, receive, send)

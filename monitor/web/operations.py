@@ -34,6 +34,7 @@ def health_router(is_ready: Callable[[], bool]) -> APIRouter:
 
     @router.get("/readyz")
     async def readyz() -> Response:
+        """200 once every input has answered, and 503 while one that holds the windows is failing."""
         return PlainTextResponse("ready\n") if is_ready() else PlainTextResponse("not ready\n", 503)
 
     return router
@@ -44,6 +45,7 @@ def metrics_router(registry: CollectorRegistry) -> APIRouter:
 
     @router.get("/metrics")
     def metrics(request: Request) -> Response:
+        """Metrics for Prometheus."""
         encode, content_type = choose_encoder(request.headers.get("accept", ""))
         return Response(encode(registry), headers={"Content-Type": content_type})
 

@@ -2,12 +2,15 @@
 
 import socket
 import threading
+from importlib.metadata import version
 from typing import Self
 
 import uvicorn
 from fastapi import APIRouter, FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
 
 from monitor.web.guard import Access, Guard
+from monitor.web.login import login_router
 from state.records import ForeshockError
 
 _SHUTDOWN_S = 3
@@ -15,8 +18,11 @@ _SHUTDOWN_S = 3
 
 def create_app(access: Access, *routers: APIRouter) -> FastAPI:
     # FastAPI's documentation pages load their scripts from another site.
-    app = FastAPI(title="Foreshock", docs_url=None, redoc_url=None)
+    app = FastAPI(title="Foreshock", version=version("foreshock"), docs_url=None, redoc_url=None)
+    app.add_middleware(GZipMiddleware, compresslevel=2)
     app.add_middleware(Guard, access=access)
+    if access.token:
+        app.include_router(login_router(access))
     for router in routers:
         app.include_router(router)
     return app
