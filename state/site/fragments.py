@@ -1,0 +1,32 @@
+"""Pieces of SQL that several queries share. Each argument is SQL too, never a user's text."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+TITLE = "if(title = '', left(body, 200), title)"
+
+
+def listed(name: str, values: Sequence[int] | Sequence[str], kind: pa.DataType) -> pa.Table:
+    """Values as a table of one column, which DuckDB takes in far faster than a list parameter."""
+    return pa.table({name: pa.array(values, kind)})
+
+
+def latest(log: str, key: str, among: str) -> str:
+    """The last row of a log for each key that the query `among` selects."""
+    return f"""(FROM {log} WHERE {key} IN ({among})
+                QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY window_end DESC) = 1)"""
+
+
+def members(topics: str) -> str:
+    """(topic_id, node) for the topics that the query selects. One that has ended keeps the members it ended with."""
+    return f"""(
+        SELECT topic_id, node FROM (
+            SELECT topic_id, node, lead(window_end) OVER (PARTITION BY node ORDER BY window_end) AS left_at
+            FROM transitions WHERE node IN (SELECT node FROM transitions WHERE topic_id IN ({topics}))
+        ) JOIN {latest("topic_windows", "topic_id", topics)} USING (topic_id)
+        WHERE left_at IS NULL OR (size = 0 AND left_at = window_end))"""
+
+
+def labels(topics: str) -> str:
+    return f"(SELECT topic_id, label, keywords FROM {latest('topic_descriptions', 'topic_id', topics)})"
