@@ -39,6 +39,8 @@ class Server:
             raise ForeshockError(
                 f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another with --port or --host."
             ) from error
+        # asyncio leaves Nagle's algorithm on for a socket that it did not make: 40 ms on every kept-alive request.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://{f'[{host}]' if is_v6 else host}:{self._socket.getsockname()[1]}"
         config = uvicorn.Config(
             app,
