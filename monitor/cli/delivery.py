@@ -51,8 +51,8 @@ def test_alert(config: options.Config = None, webhook: options.Webhook = None, e
         raise ForeshockError(f"The test alert did not reach {failed} of {len(routes)}.")
 
 
-@app.command()
-def failures(
+@app.command("failures")
+def list_failures(
     config: options.Config = None,
     state: options.State = None,
     endpoint: EndpointName = None,
@@ -60,9 +60,9 @@ def failures(
 ) -> None:
     """List the alerts that have not reached their endpoint, and why."""
     from connectors.notifiers.summary import one_line
-    from state import outbox
+    from state import failures
 
-    rows = _ask(load_settings(config, state=state), outbox.failures, endpoint=endpoint)
+    rows = _ask(load_settings(config, state=state), failures.listed, endpoint=endpoint)
     for row in rows:
         if as_json:
             typer.echo(json.dumps(row, default=iso))
@@ -84,10 +84,10 @@ def resend(
     to: Annotated[str | None, Option(metavar="NAME", help="Send them to this endpoint in place of their own.")] = None,
 ) -> None:
     """Queue undelivered alerts anew, and enable an endpoint that a 410 disabled."""
-    from state import outbox
+    from state import failures
 
     settings = load_settings(config, state=state)
-    rows = _ask(settings, outbox.resend, write=True, endpoint=endpoint, id=id, to=to and _configured(settings, to))
+    rows = _ask(settings, failures.resend, endpoint=endpoint, id=id, to=to and _configured(settings, to))
     typer.echo(f"Queued {len(rows):,}. The daemon sends them, or else the next `run` or `replay` with that endpoint.")
 
 
@@ -96,11 +96,11 @@ def discard(
     id: AlertId = None, config: options.Config = None, state: options.State = None, endpoint: EndpointName = None
 ) -> None:
     """Give up undelivered alerts for good. Their events stay in the store."""
-    from state import outbox
+    from state import failures
 
     if not (id or endpoint):
         raise ForeshockError("Name what to discard: an alert's id, or --endpoint NAME.")
-    rows = _ask(load_settings(config, state=state), outbox.discard, write=True, endpoint=endpoint, id=id)
+    rows = _ask(load_settings(config, state=state), failures.discard, endpoint=endpoint, id=id)
     typer.echo(f"Discarded {len(rows):,}.")
 
 
@@ -110,10 +110,8 @@ def _configured(settings: Settings, name: str) -> str:
     return name
 
 
-def _ask(
-    settings: Settings, function: Callable[..., "pa.Table"], *, write: bool = False, **arguments: str | None
-) -> list[dict[str, Any]]:
-    from state.store import Store
+def _ask(settings: Settings, function: Callable[..., "pa.Table"], **arguments: str | None) -> list[dict[str, Any]]:
+    from monitor.access import open_queries
 
-    with Store(settings.state, create=False) as store, store.writing() if write else store.reading() as session:
-        return function(session, **arguments).to_pylist()
+    with open_queries(settings.state) as queries:
+        return queries.ask(function, **arguments).to_pylist()

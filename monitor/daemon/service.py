@@ -10,9 +10,11 @@ from connectors.kafka.consumer import KafkaSource
 from connectors.kafka.notifier import KafkaNotifier
 from connectors.kafka.producer import Publisher, Relay, articles_of, rejects_of
 from connectors.source import Source
+from monitor.access import hold_store
 from monitor.daemon.loop import Loop
 from monitor.daemon.metrics import InputGauges, Metrics, OutboxGauges, StoreGauges
 from monitor.delivery import Dispatcher
+from monitor.maintenance.forget import Upkeep
 from monitor.pipeline.core import Pipeline
 from monitor.settings import Settings
 from monitor.web import operations
@@ -21,7 +23,6 @@ from monitor.web.server import Server, create_app
 from monitor.windows import Window
 from state import articles
 from state.records import ForeshockError
-from state.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def run(settings: Settings, *, until_idle: bool) -> None:
     _check_topics(settings, until_idle)
     access, window = Access.from_settings(settings), Window.parse(settings.window or DEFAULT_WINDOW)
     with ExitStack() as stack:
-        store = stack.enter_context(Store(settings.state))
+        store = stack.enter_context(hold_store(settings.state))
         extra = {}
         if settings.events_topic:
             publisher = stack.enter_context(closing(Publisher(settings.cluster(), settings.events_topic)))
@@ -45,6 +46,7 @@ def run(settings: Settings, *, until_idle: bool) -> None:
         with store.reading() as session:
             sources = _sources(settings, articles.cursors(session))
 
+        upkeep = Upkeep(store, settings.retention_days, pipeline.reload)
         metrics = Metrics()
         loop = Loop(pipeline, sources, metrics, settings.lateness, settings.grace)
         for gauges in (StoreGauges(store, window), InputGauges(store, loop.lanes), OutboxGauges(dispatcher)):
@@ -62,7 +64,8 @@ def run(settings: Settings, *, until_idle: bool) -> None:
         with _stopping_on_signals(loop):
             log.info("Started", extra={"url": server.url, "window": str(window), "connectors": [*sources, "http"]})
             patience_s = settings.kafka_timeout.total_seconds()
-            finished = loop.run([server.check, dispatcher.check], until_idle=until_idle, patience_s=patience_s)
+            checks = [server.check, dispatcher.check, upkeep.step]
+            finished = loop.run(checks, until_idle=until_idle, patience_s=patience_s)
         undelivered = dispatcher.drain(_DRAIN_S) if finished else 0
     totals = asdict(loop.totals)
     first_reject = totals.pop("first_reject")
