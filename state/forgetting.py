@@ -72,15 +72,9 @@ def matches(session: Session, ids: Sequence[str], sources: Sequence[str], before
 
 @command
 def request(session: Session, ids: Sequence[str], sources: Sequence[str], before: str | None) -> pa.Table:
-    """Mark what `matches` finds, and drop the rejects that quote it. Returns its count."""
+    """Mark what `matches` finds, and return its count."""
     found = matches(session, ids, sources, before)
     _mark(session, found)
-    session.table(
-        f"""DELETE FROM rejects WHERE EXISTS (
-                FROM (SELECT unnest([title, url]) AS quote FROM {_MARKED}) WHERE length(quote) >= ?
-                AND (contains(record, quote) OR contains(record, trim(to_json(quote)::VARCHAR, '"'))))""",
-        [_DISTINCTIVE_CHARACTERS],
-    )
     return pa.table({"articles": [found.num_rows]})
 
 
@@ -97,8 +91,17 @@ def marked(session: Session) -> list[dict[str, str]]:
 
 
 def delete_marked(session: Session) -> set[str]:
-    """Delete the marked articles and close the gaps in the numbering. Returns the words that only they had."""
+    """Delete the marked articles, with their revisions and the rejects that quote them, and renumber the rest.
+
+    Returns the words that only they had.
+    """
     keys = session.table(f"SELECT key FROM {_MARKED}")
+    session.table(
+        f"""DELETE FROM rejects WHERE EXISTS (
+                FROM (SELECT unnest([title, url]) AS quote FROM {_MARKED}) WHERE length(quote) >= ?
+                AND (contains(record, quote) OR contains(record, trim(to_json(quote)::VARCHAR, '"'))))""",
+        [_DISTINCTIVE_CHARACTERS],
+    )
     session.table("DELETE FROM revisions WHERE (given_id, source) IN (SELECT given_id, source FROM to_forget)")
     session.table("DELETE FROM to_forget")
     for table in session.tables_with("key"):

@@ -26,6 +26,7 @@ _CONFIG: dict[str, Any] = {
 }
 # What DuckDB says when another process has the file, or another thread has it in the other mode.
 _IN_USE = ("Could not set lock", "different configuration", "Unique file handle conflict")
+_DAMAGED = ("Corrupt database file", "Could not read enough bytes")
 _NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 _READERS_WAIT_S = 10
 
@@ -218,7 +219,7 @@ def explaining_failures(folder: Path) -> Iterator[None]:
                 f"The disk that holds {folder} is full ({cause}). Nothing that was stored is lost. "
                 "Make room, then run the same command again: it goes on where it stopped."
             ) from error
-        if "Corrupt database file" in str(error):
+        if any(sign in str(error) for sign in _DAMAGED):
             raise ForeshockError(f"The store in {folder} is damaged. Restore a backup. {error}") from error
         raise
 
