@@ -32,7 +32,7 @@ def lay_out(vectors: NDArray[np.int8], earlier: NDArray[np.float32]) -> NDArray[
         start = np.where(placed[:, None], earlier, earlier[placed][nearest[:, 0]])
     reducer = UMAP(
         n_neighbors=count,
-        min_dist=0.3,
+        min_dist=0.2,
         metric="cosine",
         init=start,
         n_epochs=200,

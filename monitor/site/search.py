@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 Mode = Literal["both", "meaning", "word"]
 LONGEST_PHRASE = 200
 MOST_HITS = 2000
-NEAR_ENOUGH = 0.33
+NEAR_ENOUGH = 0.3
 _VECTORS_AT_ONCE = 50_000
 
 

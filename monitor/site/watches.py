@@ -24,7 +24,7 @@ from state.site import watches
 from state.store import Session
 
 # Higher than for a search: this one interrupts someone.
-NEAR_ENOUGH = 0.55
+NEAR_ENOUGH = 0.5
 CITED = 10
 _USUAL_ARTICLES = 1000
 
@@ -39,13 +39,19 @@ Phrase = Annotated[str, StringConstraints(max_length=LONGEST_PHRASE), AfterValid
 
 
 class Watcher:
-    """A phrase matches an article that has its words side by side, or that is near it in meaning."""
+    """A phrase matches an article that has its words side by side, or that is near it in meaning.
 
-    def __init__(self, encoder: Callable[[], Encoder]) -> None:
+    It is a pipeline's `enqueue`, so a match is stored and queued with its boundary, or not at all.
+    """
+
+    def __init__(self, encoder: Callable[[], Encoder], enqueue: Callable[[Session, Sequence[Event]], None]) -> None:
         self._encode = lru_cache(watches.MOST_WATCHES)(lambda phrase: encoder().encode([phrase])[0])
+        self._enqueue = enqueue
 
-    def record_matches(self, session: Session, events: Sequence[Event]) -> list[Event]:
-        """Call it in a boundary's transaction, after the boundary's own rows. Returns what there is to deliver."""
+    def __call__(self, session: Session, events: Sequence[Event]) -> None:
+        self._enqueue(session, [*events, *self._record_matches(session, events)])
+
+    def _record_matches(self, session: Session, events: Sequence[Event]) -> list[Event]:
         if not (watched := watches.watch_list(session).to_pylist()):
             return []
         boundary = cast(datetime, boundaries.closed_until(session))

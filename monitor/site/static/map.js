@@ -4,7 +4,7 @@
 const PALETTE = ["#d9541e", "#3f74c9", "#d9a012", "#4c9a45", "#9159c1", "#d4477f", "#8d6240", "#31a3d6", "#8a9a1b",
   "#b02a37", "#5a55b5", "#e8835f"];
 const OUTLIER = -1;
-const LISTED = 9;
+const LISTED = 8;
 const PLAY_STEPS = 80;
 const PLAY_MS = 180;
 
@@ -30,14 +30,14 @@ function trace(points, marker, hover) {
 }
 
 // The topics that gained most points lately, as [topic, points].
-function growing(members, window, span) {
+function growing(members, window, span, most = LISTED) {
   const gains = new Map();
   for (const point of members) {
     if (topicAt(point, window - span) === point.topic) continue;
     if (!gains.has(point.topic)) gains.set(point.topic, []);
     gains.get(point.topic).push(point);
   }
-  return [...gains].sort((a, b) => b[1].length - a[1].length).slice(0, LISTED);
+  return [...gains].sort((a, b) => b[1].length - a[1].length).slice(0, most);
 }
 
 function list(topics, labels) {
@@ -61,7 +61,8 @@ function signposts(topics, labels, ranges) {
     const apart = (post, axis, value) => Math.abs(share(post[axis], axis) - share(value, axis));
     if (posts.some((post) => apart(post, "x", x) * plot.clientWidth < 260 && apart(post, "y", y) < 0.06)) continue;
     posts.push({
-      x, y, text: asText(shortened(labels.get(topic), 30)), showarrow: false, yshift: 18, borderpad: 2, opacity: 0.92,
+      x, y, text: asText(shortened(labels.get(topic), 30)), borderpad: 3, opacity: 0.95,
+      ax: 0, ay: -34, standoff: 6, arrowhead: 0, arrowwidth: 1, arrowcolor: colourOf(topic),
       xanchor: ["left", "center", "right"][Math.floor(3 * share(x, "x"))],
       bgcolor: colour("card"), bordercolor: colourOf(topic), font: { color: colour("ink") },
     });
@@ -72,21 +73,29 @@ function signposts(topics, labels, ranges) {
 function draw({ points, windows, labels, ranges }) {
   const window = slider.valueAsNumber;
   const present = points.filter((point) => (point.topic = topicAt(point, window)) !== undefined);
-  const size = points.length > 1000 ? 5 : 8;
+  const crowded = points.length > 1000;
+  const size = crowded ? 5 : 8;
   const hover = (point) => asText(shortened(point.title, 70)) +
     (point.topic === OUTLIER ? "<br>Outlier" : `<br>Topic: ${asText(shortened(labels.get(point.topic), 60))}`);
+  const members = present.filter((point) => point.topic !== OUTLIER);
+  const topics = growing(members, window, Math.ceil(windows.length / 15));
   const layer = (shown, opacity, size) => {
-    const members = shown.filter((point) => point.topic !== OUTLIER);
+    const [outliers, dots] = [true, false].map((out) => shown.filter((point) => (point.topic === OUTLIER) === out));
     return [
-      { ...trace(shown.filter((point) => point.topic === OUTLIER), crosses(size - 1, size / 6, colour("outlier")), hover),
-        opacity: opacity * 0.75 },
-      { ...trace(members, { size, color: members.map((point) => colourOf(point.topic)) }, hover), opacity },
+      { ...trace(outliers, crosses(size - 1, size / 6, colour("outlier")), hover), opacity },
+      { ...trace(dots, { size, color: dots.map((point) => colourOf(point.topic)), line: { width: 0 } }, hover), opacity },
     ];
   };
-  const ours = present.filter((point) => point.topics.includes(followed));
-  const traces = Number.isNaN(followed) ? layer(present, 0.9, size) : [...layer(present, 0.2, size), ...layer(ours, 1, 10)];
-  const topics = growing(present.filter((point) => point.topic !== OUTLIER), window, Math.ceil(windows.length / 15));
-  const named = Number.isNaN(followed) ? topics : ours.length ? [[followed, ours]] : [];
+  // On top and in full colour: the topic that is followed, or else those that are growing.
+  let [named, front, backdrop] = [topics, topics.flatMap(([, points]) => points), crowded ? 0.5 : 0.85];
+  if (!Number.isNaN(followed)) {
+    front = present.filter((point) => point.topics.includes(followed));
+    [named, backdrop] = [front.length ? [[followed, front]] : [], 0.25];
+  } else if (!crowded) {
+    named = growing(members, window, windows.length, Infinity);
+  }
+  const inFront = new Set(front);
+  const traces = [...layer(present.filter((point) => !inFront.has(point)), backdrop, size), ...layer(front, 1, 9)];
   Plotly.react(plot, traces, chartLayout({
     margin: { l: 0, r: 0, t: 0, b: 0 },
     xaxis: { visible: false, range: [...ranges.x] },
@@ -132,7 +141,7 @@ async function start() {
   const range = (axis) => {
     const values = map.points.map((point) => point[axis]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
-    return [low - 0.05 * (high - low), high + 0.08 * (high - low)];
+    return [low - 0.05 * (high - low), high + 0.1 * (high - low)];
   };
   map.ranges = { x: range("x"), y: range("y") };
   map.labels = new Map(map.topics.map((topic) => [topic.topic_id, topic.label]));

@@ -1,0 +1,84 @@
+"""Watches, from the phrase to the endpoint."""
+
+from datetime import UTC, datetime, timedelta
+
+from monitor.access import LocalQueries
+from monitor.delivery import Dispatcher
+from monitor.pipeline.core import Pipeline
+from monitor.settings import load_settings
+from monitor.site.watches import Watcher
+from monitor.windows import Window
+from state import boundaries
+from state.records import Batch
+from state.site import watches
+from state.store import Store
+from tests.delivery.receiver import SECRET, Receiver, eventually
+from tests.service.daemons import Daemon
+from tests.site.stores import demo_articles, site
+
+PHRASES = ["FENNICK valé", "electric bus on fire", "volcanic eruption on Mars"]
+
+
+class Log:
+    """Stands where the Kafka topic for events does."""
+
+    def __init__(self):
+        self.types = set()
+
+    def send(self, message):
+        self.types.add(message.event.type)
+
+
+def test_a_watch_tells_of_outliers_and_new_topics_and_changes_no_event(demo_state, tmp_path):
+    log = Log()
+    with Store(tmp_path) as store, Receiver() as told, Receiver() as spared, Receiver() as chat:
+        endpoints = {
+            "spared": {"url": spared.url, "watches": False},
+            "chat": {"url": chat.url, "format": "alertmanager"},
+        }
+        settings = load_settings(language="en", webhook=[told.url], webhook_secret=SECRET, endpoints=endpoints)
+        dispatcher = Dispatcher(store, settings, each_alert=True, extra={"log": log})
+        pipeline = Pipeline(store, settings, Window.parse("1d"), Watcher(lambda: pipeline.encoder, dispatcher.enqueue))
+        for phrase in PHRASES:
+            LocalQueries(store).ask(watches.add_watch, phrase=phrase)
+        pipeline.ingest(Batch(demo_articles()))
+        list(pipeline.close_windows())
+        dispatcher.start()
+        assert dispatcher.drain(60) == 0
+        dispatcher.stop()
+        with store.reading() as session, Store(demo_state, read_only=True) as plain, plain.reading() as other:
+            assert boundaries.events(session) == boundaries.events(other)
+
+    sent = [request.verified() for request in told.requests]
+    matches = [event for event in sent if event["type"] == "watch.matched"]
+    for phrase, word in zip(PHRASES, ("listeria", "corvane"), strict=False):
+        own = [event for event in matches if event["data"]["phrase"] == phrase]
+        alert = next(event for event in sent if event["type"] == "topic.emerged" and word in event["data"]["keywords"])
+        assert own[0]["data"]["topic_id"] is None and own[0]["timestamp"] < alert["timestamp"]
+        assert own[0]["data"]["article_ids"][0] in [early["id"] for early in alert["data"]["precursors"]]
+        assert alert["data"]["topic_id"] in [event["data"]["topic_id"] for event in own]
+    assert {event["data"]["phrase"] for event in matches} == set(PHRASES[:2])
+    assert "watch.matched" not in log.types | {request.json["type"] for request in spared.requests}
+    assert any(f"Watched phrase: {PHRASES[1]}" in request.body.decode() for request in chat.requests)
+    with site(tmp_path) as client:
+        assert matches[-1]["data"]["articles"][0]["id"] in client.get("/watches").text
+        assert [match["id"] for match in client.get("/api/matches").json()["items"]].count(matches[0]["id"]) == 1
+
+
+def test_the_daemon_serves_the_pages_delivers_a_match_and_reports_the_useful_share(state):
+    flags = ["--window", "1d", "--grace", "0s", "--lateness", "0s", "--each-alert"]
+    with Receiver() as receiver, Daemon(state, *flags, "--webhook", receiver.url) as daemon:
+        assert "New topics" in daemon.request("GET", "/").text
+        assert "foreshock_useful_alert_ratio" not in daemon.metrics()
+        for alert, useful in zip(daemon.request("GET", "/api/alerts").json()["items"], (True, False), strict=False):
+            daemon.request("PUT", f"/api/alerts/{alert['id']}/feedback", json={"useful": useful}).raise_for_status()
+        assert daemon.metrics()["foreshock_useful_alert_ratio"] == 0.5
+
+        with site(state) as beside:  # `serve`, through the daemon
+            beside.post("/api/watches", json={"phrase": "comet"}).raise_for_status()
+        yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
+        news = {"id": "new", "published_at": yesterday, "title": "A comet with two tails is found"}
+        daemon.request("POST", "/articles", json=news).raise_for_status()
+        match = eventually(lambda: [r.verified() for r in receiver.requests if r.json["type"] == "watch.matched"])[0]
+        assert match["data"]["article_ids"] == ["new"]
+        assert "two tails" in daemon.request("GET", "/search?q=astronomy+comet").text
