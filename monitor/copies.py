@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.catalogue import Catalogue
 from monitor.corpus import Corpus
+from monitor.runtime import products
 from monitor.text.headlines import split_suffix
 from monitor.text.words import words
 
@@ -75,13 +76,13 @@ def _same_headline(one: Text, other: Text) -> bool:
 
 def _candidates(pool: NDArray[np.int8], days: NDArray[np.float64], first: int) -> dict[int, list[int]]:
     """For each row from `first` on, the few earlier rows that are most like it, best first."""
-    vectors = pool.astype(np.float32)
-    inverse_norms = 1 / np.maximum(np.linalg.norm(vectors, axis=1), 1)
+    inverse_norms = (1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", pool, pool, dtype=np.int32), 1))).astype(np.float32)
     found: dict[int, list[int]] = {}
     for start in range(first, len(pool), _BLOCK):
         stop = min(start + _BLOCK, len(pool))
-        cosines = vectors[start:stop] @ vectors[:stop].T
-        cosines *= inverse_norms[start:stop, None]
+        cosines = np.multiply(
+            products(pool[:stop], pool[start:stop].T).T, inverse_norms[start:stop, None], dtype=np.float32
+        )
         cosines *= inverse_norms[:stop]
         cosines[:, start:][np.triu_indices(stop - start)] = 0
         for row in np.flatnonzero(cosines.max(axis=1) >= _ALIKE).tolist():

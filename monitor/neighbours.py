@@ -1,25 +1,21 @@
 """Each new article's nearest neighbours among all that have arrived."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-from joblib import cpu_count
 from numba import njit
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from monitor.corpus import Corpus
+from monitor.runtime import cores, products
 
 NEIGHBOURS = 16
 LEXICAL_SHARE = 0.4  # words tell one bus crash from another
 TIME_SHARE = 0.3  # the most that distance in time takes away: old articles stay reachable, which slow signals need
 TIME_SCALE_DAYS = 20.0
 _QUERIES = 256  # a block of products, _QUERIES by _BLOCK, stays in a core's cache
-_BLOCK = 512
-
-_thread_pools = cache(ThreadpoolController)
-_cores = cache(cpu_count)
+_BLOCK = 1024
 
 
 def nearest(corpus: Corpus, first: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
@@ -31,10 +27,10 @@ def nearest(corpus: Corpus, first: int) -> tuple[NDArray[np.int32], NDArray[np.f
     count = len(corpus) - first
     others = np.full((count, NEIGHBOURS), -1, np.int32)
     affinities = np.zeros((count, NEIGHBOURS), np.float32)
-    size = min(_QUERIES, max(32, -(-count // _cores())))
+    size = min(_QUERIES, max(32, -(-count // cores())))
     parts = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     search = partial(_search, corpus, corpus.background)
-    with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(_cores()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         list(pool.map(lambda part: search(first + part.start, others[part], affinities[part]), parts))
     return others, affinities
 
@@ -52,21 +48,20 @@ def _search(
         np.repeat(np.arange(len(others)), np.diff(starts[first : stop + 1]))[order],
         weights[entries][order] * np.float32(LEXICAL_SHARE),
     )
-    queries = np.ascontiguousarray(vectors[first:stop].T, np.float32)
+    queries = np.ascontiguousarray(vectors[first:stop].T)
     floors = np.zeros(len(others), np.float32)
     # Newest first: the best neighbours tend to be recent, and once they are found most pairs fail one comparison.
     for end in range(len(corpus), 0, -_BLOCK):
         start = max(end - _BLOCK, 0)
-        products = vectors[start:end].astype(np.float32) @ queries
         _keep_best(
-            products, start, first, corpus.inverse_norms.values, corpus.days.values, background,
-            corpus.lexicon.matrix, postings, floors, others, affinities,
+            products(vectors[start:end], queries), start, first, corpus.inverse_norms.values, corpus.days.values,
+            background, corpus.lexicon.matrix, postings, floors, others, affinities,
         )  # fmt: skip
 
 
 @njit(cache=True, nogil=True)
 def _keep_best(
-    products: NDArray[np.float32],
+    block: NDArray[np.int32],
     start: int,
     first: int,
     inverse_norms: NDArray[np.float32],
@@ -89,11 +84,11 @@ def _keep_best(
     for query in range(count):
         earliest, latest = min(earliest, days[first + query]), max(latest, days[first + query])
     similarity = np.empty(count, np.float32)
-    for row in range(len(products) - 1, -1, -1):
+    for row in range(len(block) - 1, -1, -1):
         node = start + row
         scale = inverse_norms[node] * gain
         for query in range(count):
-            similarity[query] = products[row, query] * scale * query_norms[query] - offset
+            similarity[query] = np.float32(block[row, query]) * scale * query_norms[query] - offset
         for entry in range(starts[node], starts[node + 1]):
             for posting in range(posting_starts[terms[entry]], posting_starts[terms[entry] + 1]):
                 similarity[posting_queries[posting]] += weights[entry] * posting_weights[posting]

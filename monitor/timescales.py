@@ -42,12 +42,14 @@ class Moment:
 def moment_at(window_start: datetime, boundary: datetime, days: NDArray[np.float64]) -> Moment:
     now = in_days(boundary)
     window_days = now - in_days(window_start)
-    needed = 0.0
-    # A stream that is merely new has all its articles in the recent period, and is not thin.
-    if np.count_nonzero(days >= now - RECENT_DAYS) < THIN_BELOW <= len(days):
-        needed = now - np.partition(days, -THIN_BELOW)[-THIN_BELOW]
+    stretch = 1.0
+    if len(days) >= THIN_BELOW > np.count_nonzero(days >= now - RECENT_DAYS):
+        # The longest gaps are left out: a busy stream that was silent for a while, or an archive, is not thin.
+        sample = min(3 * THIN_BELOW, len(days))
+        gaps = np.sort(np.diff(np.sort(np.partition(days, -sample)[-sample:])))
+        stretch = float(np.clip(THIN_BELOW * gaps[: -sample // 10].mean() / RECENT_DAYS, 1, MAX_STRETCH))
     # The recent period always covers the window, or some articles would never be looked at.
-    stretch = max(1.0, min(needed / RECENT_DAYS, MAX_STRETCH), window_days / RECENT_DAYS)
+    stretch = max(stretch, window_days / RECENT_DAYS)
     return Moment(boundary, now, window_days, stretch)
 
 

@@ -23,6 +23,9 @@ _SNAPSHOT = {
                      SELECT topic_id, arg_max(size, window_end) described_size FROM topic_descriptions GROUP BY ALL
                  ) USING (topic_id) ORDER BY topic_id""",
     "announcements": "FROM announcements ORDER BY window_end, node",
+    "forecasts": """FROM forecasts WHERE due > (SELECT epoch_us(max(window_end)) / 86400e6 FROM windows)
+                    ORDER BY window_end, node""",
+    "forecast_model": "FROM forecast_model",
 }
 
 
@@ -64,6 +67,8 @@ def commit(
         [boundary],
         placed=placed,
     )
+    if "forecast_model" in rows:
+        session.table("DELETE FROM forecast_model")
     for table, new_rows in rows.items():
         session.append(table, new_rows)
     event_rows = [

@@ -7,6 +7,8 @@ from enum import StrEnum
 from typing import Any
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The affinity from which two outliers are shown as one group.
+TOGETHER = 0.35
 
 
 class ForeshockError(Exception):

@@ -4,16 +4,12 @@ import hashlib
 import json
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
+from monitor.alerts.candidates import Nodes
 from monitor.text.phrases import counted, duration
 from monitor.timescales import Moment
 from monitor.topics.describe import Description
 from monitor.topics.history import History
 from state.records import Event, EventType, iso
-
-Nodes = NDArray[np.int64]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +62,7 @@ def _nearest_older_topic(finding: Finding, history: History) -> dict[str, object
     return {"topic_id": topic, "label": topics.descriptions[topic].label}
 
 
-def evidence(members: Nodes, history: History, moment: Moment) -> str:
+def coverage(members: Nodes, history: History, moment: Moment) -> str:
     """ "9 articles from 6 sources in 3 days"."""
     sources = history.catalogue.independent_sources(members.tolist())
     span = moment.now - history.corpus.days.values[members].min()

@@ -3,27 +3,28 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.alerts.events import Finding, Nodes
+from monitor.alerts.candidates import Nodes
+from monitor.alerts.events import Finding
 from monitor.columns import MICROSECONDS_PER_DAY
+from monitor.period import Period
 from monitor.text.phrases import counted, duration
-from monitor.timescales import Moment
 from monitor.topics.history import History
 from monitor.topics.matching import groups
 from state.records import EventType
 
 
 def find_reinforced(
-    joined: Nodes, outlier_scores: NDArray[np.float32], history: History, moment: Moment
+    joined: Nodes, outlier_scores: NDArray[np.float32], history: History, period: Period
 ) -> list[Finding]:
     topic_of = history.lifecycles.topic_of.values
     wanted = np.zeros(len(history.topics) + 1, bool)
     wanted[topic_of[joined]] = True
-    cited = wanted[topic_of] & (history.corpus.days.values >= moment.now - moment.recent_days)
+    cited = wanted[topic_of] & period.is_recent
     cited[joined] = True
     findings = []
     for topic, members in groups(topic_of, cited).items():
         outliers = joined[topic_of[joined] == topic]
-        age = moment.now - history.topics.formed_at.values[topic] / MICROSECONDS_PER_DAY
+        age = period.moment.now - history.topics.formed_at.values[topic] / MICROSECONDS_PER_DAY
         size = counted(int(history.topics.sizes.values[topic]), "article")
         why = f"{counted(len(outliers), 'outlier')} joined a topic that formed {duration(age)} ago and now has {size}"
         score = 1 - float(outlier_scores[outliers].mean())

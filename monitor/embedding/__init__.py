@@ -37,10 +37,10 @@ def text_of(title: str, body: str, part: TextPart) -> str:
 
 
 def quantise(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
-    """Keep each direction in a byte per dimension.
+    """Keep each direction in a byte per dimension, from -63 to 63, which `monitor.runtime.products` needs.
 
     Products of such vectors are whole numbers, so similarities are the same in any order of summation: on any number
     of threads, and before and after a restart.
     """
     largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), np.float32(1e-12))
-    return np.rint(vectors * (127 / largest)).astype(np.int8)
+    return np.rint(vectors * (63 / largest)).astype(np.int8)

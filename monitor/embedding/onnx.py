@@ -1,16 +1,15 @@
 """The default model: all-MiniLM-L6-v2 in int8 on ONNX Runtime, which needs no torch."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from joblib import cpu_count
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from monitor.embedding import ENGLISH_MODEL
+from monitor.runtime import cores, open_session
 from state.records import ForeshockError
 
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -24,19 +23,11 @@ class OnnxEncoder:
     """
 
     def __init__(self, threads: int | None = None) -> None:
-        self._threads = threads or cpu_count()  # joblib's count obeys a container's CPU quota
+        self._threads = threads or cores()
         self._tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
-        # Its Privacy.md: only this variable, read on import, keeps it from storing a device id and reporting home.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(
-            _fetch("onnx/model_quantized.onnx"), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = open_session(_fetch("onnx/model_quantized.onnx"))
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         encodings = self._tokenizer.encode_batch_fast(list(texts))

@@ -1,6 +1,8 @@
 """HDBSCAN over the whole history, on the neighbour graph, with no projection and no seed."""
 
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 
 from monitor.corpus import Corpus
 from monitor.engines import Clustering
@@ -9,6 +11,7 @@ from monitor.engines.forest import Forest
 
 SMALLEST_TOPIC = 3
 UNRELATED = 0.2  # an affinity up to this links nothing
+BORDER = 0.38  # an article this close to a member of a topic is no outlier
 SAME_STORY = 0.55  # from this affinity up, closer is no denser, so a big story does not split into its wordings
 
 
@@ -21,4 +24,19 @@ class GraphEngine:
             return Clustering(np.empty(0, np.int32), np.empty(0, np.float32))
         ends, others, weights = self._forest.update(corpus.neighbours.values, corpus.affinities.values)
         levels = np.minimum(weights, np.float32(SAME_STORY))
-        return Clustering(*select_clusters(len(corpus), ends, others, levels, UNRELATED, SMALLEST_TOPIC))
+        labels, outlier_scores = select_clusters(len(corpus), ends, others, levels, UNRELATED, SMALLEST_TOPIC)
+        return Clustering(_with_borders(labels, corpus.neighbours.values, corpus.affinities.values), outlier_scores)
+
+
+@njit(cache=True, nogil=True)
+def _with_borders(
+    labels: NDArray[np.int32], others: NDArray[np.int32], affinities: NDArray[np.float32]
+) -> NDArray[np.int32]:
+    """DBSCAN's border points: an article too sparse for any cluster joins that of a close neighbour, but extends none."""
+    result = labels.copy()
+    for node in range(len(labels)):
+        slot = 0
+        while result[node] < 0 and slot < others.shape[1] and affinities[node, slot] >= BORDER:
+            result[node] = labels[others[node, slot]]
+            slot += 1
+    return result

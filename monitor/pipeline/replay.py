@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from connectors.files import read_files
+from monitor.access import hold_store
 from monitor.delivery import Dispatcher
 from monitor.pipeline.core import Pipeline
 from monitor.settings import Settings
@@ -14,7 +15,6 @@ from monitor.terminal import Terminal
 from monitor.windows import Window
 from state import backtest, boundaries
 from state.records import Article, Batch, EventType, ForeshockError, Reject
-from state.store import Store
 
 DEFAULT_WINDOW = "1d"
 DELIVERY_WAIT_S = 60
@@ -38,7 +38,7 @@ def replay_files(
     if events_file:
         _check_writable(events_file, files)
     with ExitStack() as stack:
-        store = stack.enter_context(Store(settings.state))
+        store = stack.enter_context(hold_store(settings.state))
         dispatcher = Dispatcher(store, settings, each_alert=each_alert)
         pipeline = Pipeline(store, settings, Window.parse(settings.window or DEFAULT_WINDOW), dispatcher.enqueue)
         with terminal.progress:

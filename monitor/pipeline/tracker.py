@@ -10,13 +10,17 @@ import pyarrow as pa
 from monitor.alerts.emerged import find_emerged
 from monitor.alerts.events import event_for
 from monitor.alerts.reinforced import find_reinforced
-from monitor.columns import Growing, stamped
+from monitor.alerts.told import Told
+from monitor.alerts.weak import find_weak
 from monitor.engines import load_engine
+from monitor.forecast.drift import Drift
+from monitor.forecast.forecaster import Forecaster
+from monitor.period import Period
 from monitor.settings.core import EngineName, Sensitivity, TextPart
-from monitor.timescales import Moment, moment_at
+from monitor.timescales import moment_at
 from monitor.topics.history import History
 from monitor.topics.matching import match
-from state.records import Event
+from state.records import Event, EventType
 
 WARM_UP_DAYS = 14
 
@@ -40,8 +44,13 @@ class Tracker:
         self._text = text
         self._sensitivity = sensitivity
         self._warming_up = all(snapshot["windows"]["warming_up"].to_pylist())
-        self._announced = Growing(bool, np.zeros(len(self.history.corpus)))
-        self._announced.values[snapshot["announcements"]["node"].to_numpy()] = True
+        self._told = {
+            kind: Told(kind, snapshot["announcements"]) for kind in (EventType.EMERGED, EventType.WEAK_SIGNAL)
+        }
+        self._forecaster = Forecaster(snapshot)
+        self._drift = Drift()
+        for window in snapshot["windows"].select(["new_outliers", "new_articles"]).to_pylist():
+            self._drift.update(window["new_outliers"], window["new_articles"])
 
     def advance(self, arrivals: pa.Table, window_start: datetime, boundary: datetime) -> Outcome:
         history = self.history
@@ -63,38 +72,46 @@ class Tracker:
         )
         rows["transitions"] = transitions.rows
 
-        # 4. Decide what to tell.
-        warm_up_ended = self._warming_up and self._has_history(first_new, moment)
+        # 4. Learn from the outcomes that are now known, and forecast for the open outliers.
+        period = Period(corpus, moment)
+        forecasts, forecast_rows = self._forecaster.update(
+            period, lifecycles, clustering.outlier_scores, first_new, transitions.fallen_out
+        )
+        rows |= forecast_rows
+
+        # 5. Decide what to tell.
+        warm_up_ended = self._warming_up and _has_history(period, first_new)
         self._warming_up &= not warm_up_ended
-        self._announced.pad(len(corpus), False)
         findings = []
         if not self._warming_up:
-            findings = find_emerged(history, first_new, self._announced.values, self._sensitivity, moment)
-            told = np.concatenate([np.empty(0, int), *(finding.members for finding in findings)])
-            self._announced.values[told] = True
-            rows["announcements"] = stamped(pa.table({"node": told, "type": ["topic.emerged"] * len(told)}), boundary)
-            findings += find_reinforced(transitions.reinforced, clustering.outlier_scores, history, moment)
+            emerged, weak = self._told.values()
+            findings += find_emerged(history, period, first_new, emerged, self._sensitivity)
+            findings += find_reinforced(transitions.reinforced, clustering.outlier_scores, history, period)
+            findings += find_weak(forecasts, history, period, first_new, weak, self._sensitivity) if forecasts else []
+            rows["announcements"] = pa.concat_tables(told.take_rows(moment) for told in self._told.values())
 
+        new_outliers = int(np.count_nonzero(matching.topic_of[first_new:] < 0))
         summary = {
             "window_end": boundary,
             "new_articles": len(corpus) - first_new,
             "new_copies": arrivals.num_rows - (len(corpus) - first_new),
+            "new_outliers": new_outliers,
             "articles": len(corpus),
             "outliers": len(corpus) - int(topics.sizes.values.sum()),
             "topics": int(np.count_nonzero(topics.sizes.values)),
             "largest_topic": int(topics.sizes.values.max(initial=0)),
             "seeded": len(transitions.seeded),
             "reinforced": len(transitions.reinforced),
-            "fallen_out": transitions.fallen_out,
+            "fallen_out": len(transitions.fallen_out),
             "warming_up": self._warming_up,
-            "forecast_auc": None,
-            "forecast_calibration_error": None,
-            "outlier_drift": False,
+            "forecast_auc": self._forecaster.scores.auc,
+            "forecast_calibration_error": self._forecaster.scores.calibration_error,
+            "outlier_drift": self._drift.update(new_outliers, len(corpus) - first_new),
         }
         rows["windows"] = pa.Table.from_pylist([summary])
         return Outcome(placed, rows, [event_for(finding, history, moment) for finding in findings], warm_up_ended)
 
-    def _has_history(self, first_new: int, moment: Moment) -> bool:
-        """Whether earlier windows say what is usual. A stray article from long ago does not."""
-        ages = moment.now - self.history.corpus.days.values[:first_new]
-        return bool(np.any((ages >= WARM_UP_DAYS - 1) & (ages <= moment.recent_days + moment.past_days)))
+
+def _has_history(period: Period, first_new: int) -> bool:
+    """Whether earlier windows say what is usual. A stray article from long ago does not."""
+    return bool(np.any(period.ages[period.past[period.past < first_new]] > WARM_UP_DAYS - 1))

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+from numba import njit
 from numpy.typing import NDArray
 
 from monitor.columns import Growing, flat
@@ -87,6 +88,12 @@ class Lexicon:
         owners = np.repeat(np.arange(len(nodes)), lengths)
         return (starts - np.cumsum(lengths) + lengths)[owners] + np.arange(len(owners)), owners
 
+    def count(self, nodes: NDArray[np.int64]) -> NDArray[np.int32]:
+        """In how many of `nodes` each term stands."""
+        counts = np.zeros(len(self.words), np.int32)
+        _count(nodes, self.starts.values, self.terms.values, counts)
+        return counts
+
     def _learn(self, words: list[str]) -> None:
         self._term_of.update(zip(words, range(len(self.words), len(self.words) + len(words)), strict=True))
         self.words += words
@@ -96,3 +103,12 @@ class Lexicon:
         self.starts.extend(self.starts.values[-1] + np.cumsum(lengths))
         self.terms.extend(terms)
         np.add.at(self.frequencies.values, terms, 1)
+
+
+@njit(cache=True, nogil=True)
+def _count(
+    nodes: NDArray[np.int64], starts: NDArray[np.int64], terms: NDArray[np.int32], counts: NDArray[np.int32]
+) -> None:
+    for node in nodes:
+        for entry in range(starts[node], starts[node + 1]):
+            counts[terms[entry]] += 1

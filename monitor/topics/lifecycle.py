@@ -20,7 +20,7 @@ class Transitions:
     rows: pa.Table
     seeded: NDArray[np.int64]  # outliers that joined a topic which formed after they were published
     reinforced: NDArray[np.int64]  # outliers that joined an older topic
-    fallen_out: int
+    fallen_out: NDArray[np.int64]
 
 
 class Lifecycles:
@@ -67,7 +67,7 @@ class Lifecycles:
             "lead_time_hours": pa.array(np.round(24 * (moment.now - published[nodes]), 2), mask=~converted),
             "outlier_score": outlier_scores[nodes],
         }
-        fallen_out = int(np.count_nonzero(states == FALLEN_OUT))
+        fallen_out = nodes[states == FALLEN_OUT]
         return Transitions(
             stamped(pa.table(rows), moment.boundary), nodes[seeded], nodes[converted & ~seeded], fallen_out
         )

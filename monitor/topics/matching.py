@@ -1,6 +1,8 @@
 """Which of this boundary's clusters is which of the last one's topics."""
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,12 +60,13 @@ def match(labels: Labels, before: Labels, first_topic: Labels, topic_count: int)
     return Matching(topic_of_cluster[labels], formed, returned, ended)
 
 
-def groups(labels: Labels, wanted: NDArray[np.bool_]) -> dict[int, NDArray[np.int64]]:
+def groups(labels: NDArray[Any], wanted: NDArray[np.bool_]) -> dict[Any, NDArray[np.int64]]:
     """The wanted nodes by label, both in rising order."""
     nodes = np.flatnonzero(wanted)
     nodes = nodes[np.argsort(labels[nodes], kind="stable")]
     names, starts = np.unique(labels[nodes], return_index=True)
-    return dict(zip(names.tolist(), np.split(nodes, starts[1:]), strict=False))
+    cuts = [*starts.tolist(), len(nodes)]
+    return {name: nodes[start:stop] for name, (start, stop) in zip(names.tolist(), pairwise(cuts), strict=True)}
 
 
 def _first_of_each(keys: NDArray[np.integer], order: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -5,6 +5,7 @@ CREATE TABLE windows (
     window_end TIMESTAMPTZ NOT NULL,
     new_articles INTEGER NOT NULL,      -- copies folded, here and below
     new_copies INTEGER NOT NULL,
+    new_outliers INTEGER NOT NULL,
     articles INTEGER NOT NULL,
     outliers INTEGER NOT NULL,
     topics INTEGER NOT NULL,
@@ -86,4 +87,9 @@ CREATE TABLE events (
 );
 
 -- The articles that an event has spoken for, so that no story is announced twice.
-CREATE TABLE announcements (node INTEGER NOT NULL, window_end TIMESTAMPTZ NOT NULL, type VARCHAR NOT NULL);
+CREATE TABLE announcements (
+    node INTEGER NOT NULL,
+    window_end TIMESTAMPTZ NOT NULL,
+    type VARCHAR NOT NULL,
+    word VARCHAR NOT NULL               -- the story's key word
+);

@@ -1,0 +1,1 @@
+"""Which outliers will become part of a topic."""

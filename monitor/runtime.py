@@ -1,0 +1,45 @@
+"""ONNX Runtime, set up the one way that Foreshock uses it: a thread per call, on as many threads as there are cores."""
+
+import os
+from functools import cache
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+
+cores = cache(cpu_count)  # joblib's count obeys a container's CPU quota
+
+# Unsigned by signed bytes is what processors multiply fastest, so the left side travels shifted by 128.
+_PRODUCTS = """
+<ir_version: 8, opset_import: ["": 13]>
+products (uint8[rows, size] shifted, int8[size, columns] right) => (int32[rows, columns] result) <uint8 zero = {128}> {
+    result = MatMulInteger(shifted, right, zero)
+}
+"""
+
+
+def open_session(model: str | bytes) -> Any:
+    # Its Privacy.md: only this variable, read on import, keeps it from storing a device id and reporting home.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def products(left: NDArray[np.int8], right: NDArray[np.int8]) -> NDArray[np.int32]:
+    """The exact matrix product, several times faster than in floats. `right` is from -63 to 63.
+
+    Without VNNI, x86 adds pairs of products in 16 bits, where wider values would saturate:
+    https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html
+    """
+    return _products_session().run(None, {"shifted": left.view(np.uint8) ^ 128, "right": right})[0]
+
+
+@cache
+def _products_session() -> Any:
+    from onnx.parser import parse_model
+
+    return open_session(parse_model(_PRODUCTS).SerializeToString())
