@@ -16,6 +16,7 @@ from monitor.pipeline.core import Closed, Ingested
 from monitor.windows import Window
 from state import articles, statistics
 from state.records import EventType
+from state.site.alerts import usefulness
 from state.store import Store
 
 # The time of each input's last article is stored beside its cursor, under this prefix and its name.
@@ -120,6 +121,10 @@ class StoreGauges(Collector):
         yield _gauge("forecast_auc", "The conversion forecast's running ROC AUC.", row.get("forecast_auc"))
         error = row.get("forecast_calibration_error")
         yield _gauge("forecast_calibration_error", "The conversion forecast's running calibration error.", error)
+        with self._store.reading() as session:
+            rated = usefulness(session).to_pylist()[0]
+        yield _gauge("rated_alerts", "Alerts that were marked useful or not.", rated["rated_alerts"])
+        yield _gauge("useful_alert_ratio", "The share of those that were marked useful.", rated["useful_share"])
 
 
 class InputGauges(Collector):

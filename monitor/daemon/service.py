@@ -10,13 +10,16 @@ from connectors.kafka.consumer import KafkaSource
 from connectors.kafka.notifier import KafkaNotifier
 from connectors.kafka.producer import Publisher, Relay, articles_of, rejects_of
 from connectors.source import Source
-from monitor.access import hold_store
+from monitor.access import LocalQueries, hold_store
 from monitor.daemon.loop import Loop
 from monitor.daemon.metrics import InputGauges, Metrics, OutboxGauges, StoreGauges
 from monitor.delivery import Dispatcher
 from monitor.maintenance.forget import Upkeep
 from monitor.pipeline.core import Pipeline
 from monitor.settings import Settings
+from monitor.site.routers import site_routers
+from monitor.site.services import Services
+from monitor.site.watches import Watcher
 from monitor.web import operations
 from monitor.web.guard import Access
 from monitor.web.server import Server, create_app
@@ -40,7 +43,7 @@ def run(settings: Settings, *, until_idle: bool) -> None:
             publisher = stack.enter_context(closing(Publisher(settings.cluster(), settings.events_topic)))
             extra["kafka"] = KafkaNotifier(publisher)
         dispatcher = Dispatcher(store, settings, each_alert=until_idle or settings.each_alert, extra=extra)
-        pipeline = Pipeline(store, settings, window, dispatcher.enqueue)
+        pipeline: Pipeline = Pipeline(store, settings, window, Watcher(lambda: pipeline.encoder, dispatcher.enqueue))
         if "model" in pipeline.pins:
             pipeline.encoder  # noqa: B018  a model that cannot be loaded fails now, not at the first article
         with store.reading() as session:
@@ -51,11 +54,14 @@ def run(settings: Settings, *, until_idle: bool) -> None:
         loop = Loop(pipeline, sources, metrics, settings.lateness, settings.grace)
         for gauges in (StoreGauges(store, window), InputGauges(store, loop.lanes), OutboxGauges(dispatcher)):
             metrics.registry.register(gauges)
+        site = Services(LocalQueries(store), settings.public_url, lambda _: pipeline.encoder)
+        stack.callback(site.close)
         app = create_app(
             access,
             operations.health_router(loop.is_ready),
             operations.metrics_router(metrics.registry),
             operations.articles_router(settings.parser().parse_message, loop.inbox.submit),
+            *site_routers(site),
         )
         server = stack.enter_context(Server(app, settings.host, settings.port))
         dispatcher.start()

@@ -95,14 +95,18 @@ class Searcher:
         return nearness(found, found)
 
     def _catch_up(self) -> None:
-        if len(self._vectors):
-            last = self._queries.ask(search.node_vectors, first=len(self._vectors) - 1, count=1)["vector"].to_pylist()
-            if last != [self._vectors.values[-1].tobytes()]:  # articles were forgotten, or embedded anew
+        """The last vector that is held is asked for again. If it differs, articles were forgotten or embedded anew."""
+        while True:
+            last = self._vectors.values[-1:]
+            found = self._queries.ask(search.node_vectors, first=len(self._vectors) - len(last), count=_VECTORS_AT_ONCE)
+            vectors = byte_vectors(found["vector"])
+            if vectors[: len(last)].tobytes() != last.tobytes():
                 self._vectors, self._norms = Growing(np.int8), Growing(np.float32)
-        while new := self._queries.ask(search.node_vectors, first=len(self._vectors), count=_VECTORS_AT_ONCE):
-            vectors = byte_vectors(new["vector"])
-            self._vectors.extend(vectors)
-            self._norms.extend(lengths(vectors))
+                continue
+            self._vectors.extend(vectors[len(last) :])
+            self._norms.extend(lengths(vectors[len(last) :]))
+            if len(vectors) < _VECTORS_AT_ONCE:
+                return
 
 
 def _best(near: NDArray[np.float32], with_words: NDArray[np.int32], weights: NDArray[np.float64]) -> list[Hit]:

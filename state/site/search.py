@@ -20,13 +20,19 @@ def node_vectors(session: Session, first: int, count: int) -> pa.Table:
 @query
 def nodes_with_words(session: Session, words: list[str]) -> pa.Table:
     """The nodes that have all these words, with or without accents, and how much of each node's weight they are."""
-    return session.table(
-        """WITH asked AS MATERIALIZED (SELECT DISTINCT strip_accents(word) AS bare FROM wanted),
-                found AS (SELECT term, bare FROM terms JOIN asked ON strip_accents(word) = bare)
-           SELECT node, sum(weight * weight) AS share
-           FROM (SELECT node, unnest(terms) AS term, unnest(weights) AS weight FROM node_terms) JOIN found USING (term)
-           GROUP BY node HAVING count(DISTINCT bare) = (SELECT count(*) FROM asked) ORDER BY node""",
+    spellings = session.table(
+        """SELECT list(term) FILTER (term IS NOT NULL) AS terms
+           FROM (SELECT DISTINCT strip_accents(word) AS bare FROM wanted) LEFT JOIN terms ON strip_accents(word) = bare
+           GROUP BY bare""",
         wanted=listed("word", words, pa.string()),
+    )["terms"].to_pylist()
+    # Terms are numbers from the store. Looking for each in place is several times faster than unnesting every list.
+    places = [
+        f"coalesce({', '.join(f'list_position(terms, {term:d})' for term in terms or [-1])})" for terms in spellings
+    ]
+    return session.table(
+        f"""SELECT node, {" + ".join(f"weights[{place}] ^ 2" for place in places)} AS share FROM node_terms
+            WHERE {" AND ".join(f"{place} IS NOT NULL" for place in places)}"""
     )
 
 

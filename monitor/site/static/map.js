@@ -91,6 +91,8 @@ function draw({ points, windows, labels, ranges }) {
   if (!Number.isNaN(followed)) {
     front = present.filter((point) => point.topics.includes(followed));
     [named, backdrop] = [front.length ? [[followed, front]] : [], 0.25];
+  } else if (plot.clientWidth < 600) {
+    named = []; // labels would hide the points
   } else if (!crowded) {
     named = growing(members, window, windows.length, Infinity);
   }
@@ -110,6 +112,7 @@ function draw({ points, windows, labels, ranges }) {
   document.getElementById("sample").textContent =
     `${number(now.articles)} articles, ${number(now.outliers)} outliers and ${number(now.topics)} topics by then. ` +
     (present.length < now.articles ? `${number(present.length)} articles are shown, with those of recent alerts favoured. ` : "") +
+    (Number.isNaN(followed) || front.length ? "" : "None of the followed topic’s articles is among them. ") +
     "Drag to zoom, and double-click to zoom out.";
 }
 
@@ -141,7 +144,7 @@ async function start() {
   const range = (axis) => {
     const values = map.points.map((point) => point[axis]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
-    return [low - 0.05 * (high - low), high + 0.1 * (high - low)];
+    return [low - 0.05 * (high - low), high + 0.12 * (high - low)];
   };
   map.ranges = { x: range("x"), y: range("y") };
   map.labels = new Map(map.topics.map((topic) => [topic.topic_id, topic.label]));
