@@ -1,24 +1,32 @@
 """What `export` writes. An article goes by its id; nodes never leave the store."""
 
+from itertools import chain
+
 import pyarrow as pa
 
+from state.bodies import with_bodies
 from state.queries import query
 from state.store import Session
 
+_ROWS = 2048
 _ORIGINALS = "(SELECT node, id FROM articles WHERE NOT is_copy) originals"
 
 
 @query
 def articles(session: Session) -> pa.RecordBatchReader:
     """A copy has the topic, state and score of its original."""
-    return session.stream(
-        f"""SELECT articles.id, published_at, title, body, source, url, articles.window_end,
+    rows = session.table(
+        f"""SELECT key, articles.id, published_at, title, strlen(body) AS body, source, url, articles.window_end,
                    topic_id, label AS topic, coalesce(state, 'waiting') AS state,
                    round(outlier_score::DOUBLE, 4) AS outlier_score, if(is_copy, originals.id, NULL) AS copy_of
             FROM articles LEFT JOIN {_ORIGINALS} USING (node) LEFT JOIN node_states USING (node)
                  LEFT JOIN topics USING (topic_id)
             ORDER BY published_at, articles.id"""
     )
+    parts = (part.drop_columns("key") for part in with_bodies(session, rows))
+    first = next(parts)
+    batches = (batch for part in chain([first], parts) for batch in part.to_batches(_ROWS))
+    return pa.RecordBatchReader.from_batches(first.schema, batches)
 
 
 @query

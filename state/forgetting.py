@@ -217,4 +217,6 @@ def _drop_unused_terms(session: Session) -> set[str]:
     renumbered = pa.ListArray.from_arrays(lists.offsets, numbers[lists.values.to_numpy()])
     nodes.replace_rows(session, "node_terms", rows.drop_columns("terms").append_column("terms", renumbered))
     nodes.replace_rows(session, "terms", terms.drop_columns("term").append_column("term", [numbers]).filter(used))
-    return set(terms["word"].filter(~used).to_pylist())
+    unused = terms.filter(~used)
+    session.table("UPDATE announcements SET word = '' WHERE word IN (SELECT word FROM unused)", unused=unused)
+    return set(unused["word"].to_pylist())

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from state import nodes
+from state.bodies import with_bodies
 from state.store import Session
 
 _TARGET = "reembedding"
@@ -41,18 +42,19 @@ def adopt_vectors(session: Session, pins: Mapping[str, str]) -> None:
 
 
 def arrivals_by_window(session: Session) -> Iterator[pa.Table]:
-    """What each past boundary took in, in its order. The session can run nothing else until the last is read."""
+    """What each past boundary took in, in its order."""
     sizes = session.table(
         "SELECT count(*) FROM articles WHERE node IS NOT NULL GROUP BY window_end ORDER BY window_end"
     )
-    batches = session.stream(
-        """SELECT key, id, published_at, title, body, source, url, vector FROM articles JOIN vectors USING (key)
-           WHERE node IS NOT NULL ORDER BY window_end, published_at, id"""
+    ordered = session.table(
+        """SELECT key, id, published_at, title, strlen(body) AS body, source, url, vector
+           FROM articles JOIN vectors USING (key) WHERE node IS NOT NULL ORDER BY window_end, published_at, id"""
     )
-    rows = batches.schema.empty_table()
+    parts = with_bodies(session, ordered)
+    rows = next(parts)
     for size in sizes[0].to_pylist():
         while rows.num_rows < size:
-            rows = pa.concat_tables([rows, pa.table(batches.read_next_batch())])
+            rows = pa.concat_tables([rows, next(parts)])
         yield rows.slice(0, size)
         rows = rows.slice(size)
 
@@ -103,6 +105,13 @@ def revise_boundary(session: Session, boundary: datetime, rows: Mapping[str, pa.
                THEN INSERT (node, window_end, state, topic_id, outlier_score)
                     VALUES (moves.node, $1, if(moves.topic_id IS NULL, moves.state, 'member'), moves.topic_id,
                             moves.outlier_score)""",
+        [boundary],
+        moves=rows["transitions"],
+    )
+    # The forecast must not learn that an outlier stayed one, when the switch has made it a member.
+    session.table(
+        """DELETE FROM forecasts WHERE due > epoch_us(?::TIMESTAMPTZ) / 86400e6
+           AND node IN (SELECT node FROM moves WHERE state = 'converted')""",
         [boundary],
         moves=rows["transitions"],
     )

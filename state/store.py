@@ -194,7 +194,7 @@ def new_database(path: Path, while_moving: AbstractContextManager[None] | None =
     _remove(draft)
     try:
         with explaining_failures(path.parent):
-            with duckdb.connect(draft, config=_CONFIG) as database:
+            with duckdb.connect(draft, config=_CONFIG | {"memory_limit": "256MB"}) as database:
                 database.execute("SET TimeZone = 'UTC'; BEGIN")
                 yield Session(database)
                 database.execute("COMMIT; CHECKPOINT")

@@ -9,9 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.alerts.emerged import find_emerged
-from monitor.columns import stamped
+from monitor.alerts.told import Told
+from monitor.alerts.weak import find_weak
 from monitor.embedding import load_encoder, quantise, text_of
 from monitor.engines import load_engine
+from monitor.forecast.forecaster import Forecaster
+from monitor.period import Period
 from monitor.pipeline.core import EMBEDDING_BATCH
 from monitor.pipeline.pins import model_name
 from monitor.settings.core import CoreSettings, EngineName, TextPart
@@ -98,14 +101,13 @@ def _carry_topics_over(session: Session, boundary: datetime, engine: EngineName,
         matching.topic_of, clustering.outlier_scores, corpus.days.values, topics.formed_at.values, moment
     ).rows
 
-    # A story that passes the alert test on these old articles alone would alert because of the switch.
-    told = [np.empty(0, int)]
+    # What passes a test on these old articles alone would raise an event because of the switch, so it counts as told.
+    emerged, weak = (Told(kind, snapshot["announcements"]) for kind in (EventType.EMERGED, EventType.WEAK_SIGNAL))
     if not all(snapshot["windows"]["warming_up"].to_pylist()):
-        announced = np.zeros(len(corpus), bool)
-        announced[snapshot["announcements"]["node"].to_numpy()] = True
-        told += (finding.members for finding in find_emerged(history, 0, announced, settings.sensitivity, moment))
-    silenced = np.concatenate(told)
-    rows["announcements"] = stamped(
-        pa.table({"node": silenced, "type": [EventType.EMERGED.value] * len(silenced)}), boundary
-    )
+        period, outliers = Period(corpus, moment), np.flatnonzero(matching.topic_of < 0)
+        find_emerged(history, period, 0, emerged, settings.sensitivity)
+        forecasts, _ = Forecaster(snapshot).update(period, lifecycles, clustering.outlier_scores, len(corpus), outliers)
+        if forecasts:
+            find_weak(forecasts, history, period, len(corpus), weak, settings.sensitivity)
+    rows["announcements"] = pa.concat_tables([emerged.take_rows(moment), weak.take_rows(moment)])
     reembedding.revise_boundary(session, boundary, rows)

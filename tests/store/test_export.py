@@ -38,6 +38,13 @@ def test_articles_have_the_contracts_names_and_their_place(exported, whole_state
         assert row["topic"] == labels.get(row["topic_id"]) and 0 <= row["outlier_score"] <= 1
 
 
+def test_bodies_that_are_fetched_in_parts_stay_with_their_articles(exported, whole_state, stream, monkeypatch):
+    whole = exported("articles", whole_state)
+    monkeypatch.setattr("state.bodies._PART_BYTES", 9000)
+    assert exported("articles", whole_state) == whole
+    assert {(row["id"], row["body"]) for row in whole} <= {(article.id, article.body) for article in stream}
+
+
 def test_a_topic_carries_its_trend_and_its_changes(exported, whole_state):
     topics = exported("topics", whole_state)
     assert topics

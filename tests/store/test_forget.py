@@ -70,7 +70,9 @@ def test_a_whole_story_takes_its_events_and_their_deliveries_along(cli, exported
     members = {row["article_id"] for row in exported("transitions", state) if row["topic_id"] == topic}
     members |= {row["id"] for row in exported("articles", state) if row["copy_of"] in members}
     cli("forget", *members, *event["data"]["article_ids"], "--state", state)
-    assert event["id"] not in str(everything(state))
+    tables = everything(state)
+    assert event["id"] not in str(tables)
+    assert {row["word"] for row in tables["announcements"]} <= {"", *(row["word"] for row in tables["terms"])}
     left = exported("topics", state)[topic]
     assert (left["label"], left["keywords"], left["status"]) == ("(forgotten)", [], "dissolved")
     assert_sound(state)

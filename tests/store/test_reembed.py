@@ -1,6 +1,6 @@
+import os
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
 
 import pytest
 
@@ -10,6 +10,7 @@ from state.records import Article, EventType, ForeshockError
 from state.store import Store
 from tests.store.stores import advance, assert_sound, everything, other_process, rows
 
+OTHER_MODEL = os.environ.get("FORESHOCK_TEST_MODEL")
 GRAPH = """SELECT id, is_copy, node, vector, others, affinities, terms, weights
            FROM articles JOIN vectors USING (key) JOIN neighbours USING (node) JOIN node_terms USING (node)
            ORDER BY id"""
@@ -66,14 +67,13 @@ def test_another_text_keeps_topics_and_events_and_raises_nothing(cli, exported, 
     assert_quiet_switch(cli, exported, state, stream, "--text", "headline")
 
 
-def test_another_model_keeps_topics_and_events_and_raises_nothing(cli, exported, state, stream, request):
-    torch = pytest.importorskip("torch")
-    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    torch.set_num_threads(1)  # on a busy machine its threads spend minutes waiting for each other
-    assert_quiet_switch(cli, exported, state, stream, "--model", "sentence-transformers/all-MiniLM-L12-v2")
+@pytest.mark.skipif(not OTHER_MODEL, reason="slow: set FORESHOCK_TEST_MODEL to a sentence-transformers model")
+def test_another_model_keeps_topics_and_events_and_raises_nothing(cli, exported, state, stream):
+    assert_quiet_switch(cli, exported, state, stream, "--model", OTHER_MODEL)
 
 
-def test_the_graph_is_that_of_a_store_built_so_from_the_start(cli, state, stream, tmp_path):
+def test_the_graph_is_that_of_a_store_built_so_from_the_start(cli, state, stream, tmp_path, monkeypatch):
+    monkeypatch.setattr("state.bodies._PART_BYTES", 9000)
     # One headline over two different texts is a copy only when headlines alone are read.
     brief = replace(unrelated(stream), title="In brief today")
     pair = [
