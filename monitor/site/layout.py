@@ -1,6 +1,6 @@
 """UMAP in two dimensions, as a program: vectors and earlier places on stdin, places on stdout.
 
-In a process of its own, at the lowest priority, it takes no time, lock or memory from ingest for long.
+In a process of its own it holds no lock that ingest needs, yields the processor to it, and gives its memory back.
 """
 
 import io
@@ -44,7 +44,7 @@ def lay_out(vectors: NDArray[np.int8], earlier: NDArray[np.float32]) -> NDArray[
 
 
 def main() -> None:
-    os.nice(19)
+    os.nice(10)
     warnings.simplefilter("ignore")  # UMAP remarks that a seed means one thread, and that it cannot add points later
     arrays, answer = np.load(io.BytesIO(sys.stdin.buffer.read())), io.BytesIO()
     np.save(answer, lay_out(arrays["vectors"], arrays["earlier"]))

@@ -1,6 +1,6 @@
 """Watches, from the phrase to the endpoint."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from monitor.access import LocalQueries
 from monitor.delivery import Dispatcher
@@ -9,12 +9,12 @@ from monitor.settings import load_settings
 from monitor.site.watches import Watcher
 from monitor.windows import Window
 from state import boundaries
-from state.records import Batch
+from state.records import Article, Batch
 from state.site import watches
 from state.store import Store
 from tests.delivery.receiver import SECRET, Receiver, eventually
 from tests.service.daemons import Daemon
-from tests.site.stores import demo_articles, site
+from tests.site.stores import build, demo_articles, items, site
 
 PHRASES = ["FENNICK valé", "electric bus on fire", "volcanic eruption on Mars"]
 
@@ -66,19 +66,17 @@ def test_a_watch_tells_of_outliers_and_new_topics_and_changes_no_event(demo_stat
 
 
 def test_the_daemon_serves_the_pages_delivers_a_match_and_reports_the_useful_share(state):
-    flags = ["--window", "1d", "--grace", "0s", "--lateness", "0s", "--each-alert"]
-    with Receiver() as receiver, Daemon(state, *flags, "--webhook", receiver.url) as daemon:
-        assert "New topics" in daemon.request("GET", "/").text
-        assert "foreshock_useful_alert_ratio" not in daemon.metrics()
-        for alert, useful in zip(daemon.request("GET", "/api/alerts").json()["items"], (True, False), strict=False):
-            daemon.request("PUT", f"/api/alerts/{alert['id']}/feedback", json={"useful": useful}).raise_for_status()
-        assert daemon.metrics()["foreshock_useful_alert_ratio"] == 0.5
+    build(state, [Article("new", datetime(2024, 4, 27, tzinfo=UTC), "A comet with two tails is found")], close=False)
+    flags = ["--window", "1d", "--grace", "0s", "--each-alert"]
+    with site(state) as beside, Receiver() as receiver:
+        beside.post("/api/watches", json={"phrase": "comet"}).raise_for_status()
+        with Daemon(state, *flags, "--webhook", receiver.url) as daemon:
+            sent = eventually(lambda: [r.verified() for r in receiver.requests if r.json["type"] == "watch.matched"])
+            assert sent[0]["data"]["article_ids"] == ["new"]
+            assert "two tails" in daemon.request("GET", "/search?q=a+discovery+in+space").text
 
-        with site(state) as beside:  # `serve`, through the daemon
-            beside.post("/api/watches", json={"phrase": "comet"}).raise_for_status()
-        yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
-        news = {"id": "new", "published_at": yesterday, "title": "A comet with two tails is found"}
-        daemon.request("POST", "/articles", json=news).raise_for_status()
-        match = eventually(lambda: [r.verified() for r in receiver.requests if r.json["type"] == "watch.matched"])[0]
-        assert match["data"]["article_ids"] == ["new"]
-        assert "two tails" in daemon.request("GET", "/search?q=astronomy+comet").text
+            assert "foreshock_useful_alert_ratio" not in daemon.metrics()
+            for alert, useful in zip(items(beside, "alerts"), (True, False), strict=False):  # through the daemon
+                beside.put(f"/api/alerts/{alert['id']}/feedback", json={"useful": useful}).raise_for_status()
+            assert daemon.metrics()["foreshock_useful_alert_ratio"] == 0.5
+            assert "50%" in daemon.request("GET", "/").text
