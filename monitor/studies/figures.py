@@ -34,7 +34,7 @@ def bars(names: Sequence[str], series: Series, axis: str, limits: tuple[float, f
 
 def lines(ticks: Sequence[str], panels: Mapping[str, Series], axis: str, across: str = "") -> str:
     columns = min(len(panels), 2)
-    figure, grid = _canvas(len(panels), columns, 3.4 if columns == 1 else 2.6)
+    figure, grid = _canvas(len(panels), columns, 3.4 if len(panels) <= 2 else 2.6)
     step = math.ceil(len(ticks) * columns / _MOST_TICKS)
     for axes, (title, series) in zip(grid, panels.items(), strict=True):
         for index, (label, values) in enumerate(series.items()):

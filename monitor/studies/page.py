@@ -1,7 +1,7 @@
 """A report as a list of blocks, and the two files that a study leaves."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from monitor.text.phrases import counted
+from monitor.windows import Window
 
 Results = Mapping[str, Any]
 REPORT, RESULTS = "report.html", "results.json"
 NO_VALUE = "–"
+_UNITS = {"h": "hour", "d": "day", "w": "week", "mo": "month"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +27,7 @@ class Table:
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
-    text_columns: int = 1  # how many are set flush left
+    flush_left: Container[int] = (0,)  # the columns of words
     folded: bool = False
 
 
@@ -68,5 +70,6 @@ def listed(names: Sequence[str]) -> str:
 
 def describe_sample(sample: Results) -> str:
     span = f"from {sample['first'][:10]} to {sample['last'][:10]}"
-    windows = f"{counted(len(sample['windows']), 'window')} of {sample['window']}"
+    length = Window.parse(sample["window"])
+    windows = f"{counted(len(sample['windows']), 'window')} of {counted(length.count, _UNITS[length.unit])}"
     return " ".join([f"{counted(sample['articles'], 'article')} {span}, in {windows}.", *sample["notes"]])

@@ -36,6 +36,7 @@ def test_conversion_is_reported_by_the_authors_code_and_by_their_text(summary):
     assert summary["rate"] == 2 / 5  # 3, 5
     assert summary["rate_ever"] == 3 / 5  # and 2
     assert (summary["outliers_of_last_window"], summary["outliers_at_end"], summary["members_at_end"]) == (1, 3, 0.7)
+    assert summary["largest_topic_at_end"] == 0.4
 
 
 def test_a_window_counts_its_old_outliers_too(summary):

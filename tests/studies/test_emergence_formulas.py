@@ -25,8 +25,9 @@ def test_smoothing_pools_counts_so_that_a_tiny_slice_makes_no_peak():
     assert smoothed[0] == approx([1 / 201, 12 / 202, 21 / 201])
 
 
-def test_a_topic_is_first_seen_at_half_its_peak():
-    assert trends.first_seen(np.array([0.01, 0.19, 0.2, 0.4, 0.1])) == 2
+def test_a_topic_is_first_seen_at_half_its_peak_on_the_way_there():
+    assert trends.first_seen(np.array([0.25, 0.19, 0.2, 0.4, 0.1])) == 2
+    assert trends.first_seen(np.array([0.4, 0.1, 0.3])) == 0
 
 
 def test_growth_divides_by_the_later_count_and_an_absent_topic_does_not_grow():

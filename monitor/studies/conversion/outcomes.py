@@ -56,6 +56,7 @@ def summarise(outcomes: Outcomes, boundary_days: NDArray[np.float64]) -> dict[st
         "outliers_of_last_window": int((outlier & (arrival == len(topics) - 1)).sum()),
         "outliers_at_end": int((topics[-1] == -1).sum()),
         "members_at_end": share((topics[-1] >= 0).sum(), topics.shape[1]),
+        "largest_topic_at_end": share(np.bincount(topics[-1] + 1)[1:].max(initial=0), topics.shape[1]),
         "seeded": int(outcomes.seeded.sum()),
         "reinforced": int((ever & ~outcomes.seeded).sum()),
         "median_wait_windows": median(waits.tolist()),

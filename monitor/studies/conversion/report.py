@@ -18,6 +18,7 @@ TITLE = "Do outliers become topics?"
 _PARTS = {"headline": "headline", "body": "body", "both": "full text"}
 _CLUSTERERS = {"hdbscan": "UMAP + HDBSCAN", "optics": "UMAP + OPTICS", "graph": "Foreshock’s graph engine"}
 _SCATTERS = 9
+_SWALLOWED = 0.75  # the share of all articles past which a topic is just the corpus
 
 
 def compose(findings: Findings) -> Report:
@@ -53,7 +54,7 @@ def _findings(results: Results, models: Results) -> Iterator[str]:
     else:
         yield (
             f"The conversion rate is {means['rate']:.2f}, as a mean over {counted(len(models), 'model')}: that share "
-            f"of the outliers is in a topic in the last window, and {means['rate_ever']:.2f} are in one at some time."
+            f"of the outliers is in a topic in the last window, and {means['rate_ever']:.2f} in any later one."
         )
         yield from _remarks(models)
         if means["shuffled"] is not None:
@@ -75,6 +76,12 @@ def _remarks(models: Results) -> Iterator[str]:
         yield f"Every outlier converts with {listed(full)}."
     if emptied := [name for name, run in runs.items() if run["outliers"] and not run["outliers_at_end"]]:
         yield f"The last window has no outlier at all with {listed(emptied)}, which gives 1.00 by construction."
+    if merged := [
+        f"{run['largest_topic_at_end']:.0%} with {name}"
+        for name, run in runs.items()
+        if run["outliers"] and run["largest_topic_at_end"] > _SWALLOWED
+    ]:
+        yield f"In the last window, one topic holds most of the articles ({listed(merged)}), so joining it says little."
     if barren := [name for name, run in runs.items() if not any(window["topics"] for window in run["windows"])]:
         yield f"No topic ever forms with {listed(barren)}: the corpus is too small or too uniform for one."
 
@@ -87,7 +94,7 @@ def _agreement(results: Results) -> str:
         return "No article was an outlier for every model, so their agreement cannot be measured."
     return (
         f"The models’ agreement is a = {agreement['a']:.2f}, over the {counted(agreement['articles'], 'article')} that "
-        f"all of them called outliers ({agreement['a_ever']:.2f} for conversion at some time)."
+        f"all of them called outliers ({agreement['a_ever']:.2f} for conversion in any later window)."
     )
 
 
@@ -156,7 +163,7 @@ def _controls(results: Results, models: Results) -> Iterator[Block]:
                 + [_spread(run[name]) for name in ("other_seeds", "seed_alone", "shuffled")]
             ),
         ),
-        text_columns=2,
+        flush_left=range(2),
     )
 
 
@@ -170,7 +177,9 @@ def _windows(findings: Findings, names: Results) -> Iterator[Block]:
         },
         "Of those, in a topic in the last window": {name: [row["rate"] for row in rows] for name, rows in runs.items()},
     }
-    yield Figure("A gap is a window without outliers.", figures.lines(windows, panels, "share"))
+    yield Figure(
+        "Windows are named by their start. A gap is a window without outliers.", figures.lines(windows, panels, "share")
+    )
     yield Table(
         "Each window’s outliers and articles, and the share of those outliers that converts (Tables 5 and 7).",
         ["From", *runs],
@@ -206,7 +215,7 @@ def _paths(models: Results) -> Iterator[Block]:
         "The wait runs from the end of the arrival window.",
         ["Clusterer", "Model", "Seeded", "Reinforced", "Median wait, windows", "Median wait, days"],
         _by_clusterer(models, lambda run: [number(run[key], ",g") for key in keys]),
-        text_columns=2,
+        flush_left=range(2),
     )
     curves = {
         label: [
@@ -221,7 +230,10 @@ def _paths(models: Results) -> Iterator[Block]:
 
 def _silhouettes(results: Results, names: Results) -> Iterator[Block]:
     yield Heading("Choice of configuration")
-    yield _best(results) + " A silhouette is taken over the members of topics, in each window with at least two."
+    yield (
+        _best(results)
+        + " A silhouette is taken over the members of topics, in each window that has two topics or more."
+    )
     for summary in ("mean", "median"):
         yield Table(
             f"The {summary} silhouette over the windows (Tables 1, 2 and 4)."

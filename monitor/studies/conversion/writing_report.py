@@ -1,6 +1,7 @@
 """The part of the report that compares the words, tone and style of two groups of outliers."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from monitor.studies import figures
 from monitor.studies.page import Block, Figure, Heading, Results, Table, listed, number, p_value
@@ -19,10 +20,10 @@ def finding(writing: Results) -> str:
     groups = writing["style"]["groups"]
     differing = [name for name, row in groups.items() if row["p_corrected"] < SIGNIFICANT]
     words = writing["lexicon"]["significant_corrected"] if writing["lexicon"] else 0
+    some = [counted(words, "word")] * bool(words) + [f"style ({', '.join(differing)})"] * bool(differing)
     return (
-        f"After correction for multiple tests, outliers that converted differ from the others in "
-        f"{counted(words, 'word')} and in {len(differing)} of {len(groups)} style groups"
-        f"{': ' * bool(differing)}{listed(differing)}."
+        "After correction for multiple tests, the outliers that converted differ from the others in "
+        f"{listed(some) or 'no word and no style group'}."
     )
 
 
@@ -47,23 +48,31 @@ def _words(lexicon: Results) -> Iterator[Block]:
         f"{lexicon['significant_corrected']:,} after correction. ΔTF-IDF is the converted outliers’ mean weight less "
         "the others’. ΔOcc is the same for plain counts, so it leans to the larger group."
     )
-    for key, label in (("converted", "converted"), ("not_converted", "did not convert")):
-        if side := lexicon[key]:
-            yield Table(
-                f"The words most typical of outliers that {label} (Tables 6 and 8). Their mean ΔTF-IDF is "
-                f"{number(side['mean_delta_tf_idf'], '.4f')} (p: {p_value(side['p'])}, which flatters words that were "
-                "picked for differing).",
-                ["Word", "ΔTF-IDF", "ΔOcc", *_P],
-                [
-                    [row["word"], number(row["delta_tf_idf"], ".4f"), number(row["delta_occurrences"], ","), *_ps(row)]
-                    for row in side["words"]
-                ],
+    sides = {"converted": lexicon["converted"], "did not convert": lexicon["not_converted"]}
+    for label, side in sides.items():
+        if side:
+            yield (
+                f"The {counted(len(side['words']), 'top word')} of the outliers that {label} have a mean ΔTF-IDF of "
+                f"{number(side['mean_delta_tf_idf'], '.4f')} (p {'= ' * (side['p'] >= 0.001)}{p_value(side['p'])})."
             )
+    halves = [
+        [
+            [row["word"], number(row["delta_tf_idf"], ".4f"), number(row["delta_occurrences"], ","), *_ps(row)]
+            for row in (side["words"] if side else [])
+        ]
+        for side in sides.values()
+    ]
+    yield Table(
+        "The top words (Tables 6 and 8). They were picked for differing, so go by the corrected p alone.",
+        [name for label in ("Converted", "Not converted") for name in (label, "ΔTF-IDF", "ΔOcc", *_P)],
+        [left + right for left, right in zip_longest(*halves, fillvalue=[""] * 5)],
+        flush_left=(0, 5),
+    )
 
 
 def _tone(writing: Results) -> Iterator[Block]:
     yield Heading("Tone")
-    yield "TextBlob and VADER know only English." + (
+    yield "Subjectivity is from TextBlob and neutrality from VADER, each from 0 to 1. Both know only English." + (
         " This corpus is in another language, so the scores below rest on the few words that look English, and say "
         "next to nothing about its tone."
     ) * (writing["language"] != "en")
@@ -108,7 +117,7 @@ def _style(writing: Results) -> Iterator[Block]:
 
     def table(caption: str, rows: list[Results], folded: bool) -> Table:
         cells = [[row["group"], row["feature"], *_contrast(row)] for row in rows]
-        return Table(caption, ["Group", "Feature", *_CONTRAST], cells, text_columns=2, folded=folded)
+        return Table(caption, ["Group", "Feature", *_CONTRAST], cells, flush_left=range(2), folded=folded)
 
     lowest = sorted(features, key=lambda row: row["p"])[:_SHOWN_FEATURES]
     yield table(f"The features with the lowest p, of {len(features):,}.", lowest, folded=False)

@@ -48,7 +48,7 @@ def _findings(results: Results) -> Iterator[str]:
     leaders = Counter(_leader(results, match) for match in matches)
     firsts = listed([f"{name} saw {leaders[name]} first" for name in results["models"]])
     yield f"By their top words, {counted(len(matches), 'topic')} could be matched across all three models." + (
-        f" {firsts}; the rest were ties ({leaders[_TIE]})." if matches else ""
+        f" {firsts}, with {counted(leaders[_TIE], 'tie')}." if matches else ""
     )
 
 
@@ -90,10 +90,13 @@ def _agreement(results: Results) -> Iterator[Block]:
             for measure, label in _MEASURES.items()
             for name, model in models.items()
         ],
-        text_columns=2,
+        flush_left=range(2),
     )
     if results["too_small"]:
-        yield f"Too small for a local model (under {FEWEST_ARTICLES} to train on): {listed(results['too_small'])}."
+        yield (
+            f"These windows have too few articles for a local model, which trains on at least {FEWEST_ARTICLES}: "
+            f"{listed(results['too_small'])}."
+        )
     trained = [windows[row["window"]] for row in models["LDA"]["by_count"]["local"]]
     panels = {
         f"Growth {label}": {name: [row["f1"] for row in model[measure]["local"]] for name, model in models.items()}
@@ -109,7 +112,7 @@ def _agreement(results: Results) -> Iterator[Block]:
                 for name, model in models.items()
                 for row in model[measure]["local"]
             ],
-            text_columns=2,
+            flush_left=range(2),
             folded=True,
         )
 
@@ -126,13 +129,13 @@ def _matches(results: Results) -> Iterator[Block]:
     yield (
         "BERTopic’s topics are paired with LDA’s, and CoWords’ with those pairs, so that the sum of the scores is "
         f"highest. Here the score is the share of its {TOP_WORDS} top words that a topic has in common with LDA’s. "
-        "A model sees a topic in the first window where its smoothed prevalence reaches half its peak."
+        "A model first sees a topic when, on the rise to its peak, the smoothed prevalence passes half of that peak."
     )
     yield from _matched(results, "words", "Overlap")
     yield Heading("Matched by trend")
     yield (
         "Here the score is the KL divergence from the LDA topic’s prevalence over time, and lower is better. Topics "
-        "that rise and fall together need not be about the same thing, and steady ones match each other best."
+        "that rise and fall together need not be about the same thing."
     )
     yield from _matched(results, "trend", "Divergence")
 
@@ -157,10 +160,10 @@ def _matched(results: Results, method: str, score: str) -> Iterator[Block]:
         for rank, match in enumerate(matches, 1)
     ]
     columns = ["Match", *results["models"], "Seen first by", "In", f"{score}: BERTopic / CoWords"]
-    yield Table("The best matches.", columns, rows[:_PLOTTED], text_columns=5)
+    yield Table("The best matches.", columns, rows[:_PLOTTED], flush_left=range(5))
     yield Figure("Their smoothed prevalence.", figures.lines(windows, panels, "share of articles"))
     if rows[_PLOTTED:]:
-        yield Table("The other matches.", columns, rows[_PLOTTED:], text_columns=5, folded=True)
+        yield Table("The other matches.", columns, rows[_PLOTTED:], flush_left=range(5), folded=True)
 
 
 def _members(results: Results, match: Results) -> dict[str, Results]:

@@ -45,8 +45,8 @@ def smoothed_prevalence(counts: Table, totals: NDArray[Any]) -> Table:
 
 
 def first_seen(trend: NDArray[np.float64]) -> int:
-    """The first slice in which a topic has half its peak prevalence."""
-    return int((trend >= trend.max() / 2).argmax())
+    """The slice from which a topic keeps half its peak prevalence, up to the peak. Earlier flickers don't count."""
+    return int(np.flatnonzero(trend[: trend.argmax()] < trend.max() / 2).max(initial=-1)) + 1
 
 
 def growth_rates(amounts: Table) -> Table:
