@@ -2,6 +2,7 @@
 
 import json
 import socket
+import threading
 import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from state.store import Store, StoreInUse, require_store
 PATIENCE_S = 30.0
 RETRY_S = 0.05
 MAX_REQUEST_BYTES = 16 << 20
+# Threads that open one file get one database between them, where DuckDB's file lock does not make them take turns.
+_WRITING = threading.Lock()
 
 
 class Queries(Protocol):
@@ -68,8 +71,13 @@ class _FolderQueries(Queries):
             if self._reach_holder(connection):
                 yield from self._ask_holder(connection, wanted, arguments)
                 return
-        with Store(self._folder, create=False, read_only=not wanted.writes) as store:
-            yield from wanted.run(store, arguments)
+        if wanted.writes:
+            with _WRITING, Store(self._folder, create=False) as store:
+                parts = list(wanted.run(store, arguments))
+            yield from parts
+        else:
+            with Store(self._folder, create=False, read_only=True) as store:
+                yield from wanted.run(store, arguments)
 
     def _reach_holder(self, connection: socket.socket) -> bool:
         try:

@@ -64,7 +64,7 @@ def test_threads_may_read_and_write_at_once(queries):
         return queries.ask(mute_next)[0][0].as_py()
 
     with ThreadPoolExecutor(4) as pool:
-        assert sorted(pool.map(work, range(12))) == list(range(12))
+        assert sorted(pool.map(work, range(40))) == list(range(40))
 
 
 def test_a_reader_that_leaves_early_disturbs_nobody(queries):
