@@ -1,7 +1,6 @@
 """What every route of the site has in common: headers, limits, and how a failure is shown."""
 
 from collections.abc import Callable, Coroutine
-from http import HTTPStatus
 from typing import Annotated, Any
 
 from fastapi import Path, Request, Response
@@ -60,4 +59,5 @@ class PageRoute(ApiRoute):
     def failure(self, request: Request, status_code: int, detail: str) -> Response:
         if request.scope["path"].startswith("/api/"):
             return super().failure(request, status_code, detail)
-        return page(request, "error.html", status_code, heading=HTTPStatus(status_code).phrase, detail=detail)
+        heading = "Not found" if status_code == 404 else "That did not work"
+        return page(request, "error.html", status_code, heading=heading, detail=detail)

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from monitor.access import Queries, open_queries
+from monitor.access.channel import SOCKET_NAME
 from monitor.settings import Settings
 from monitor.site.routers import site_routers
 from monitor.site.services import Services
@@ -42,13 +43,17 @@ class LingeringQueries(Queries):
         with self._turn:
             if registered(function).writes:
                 self.close()
-            elif not (self._timer and self._timer.is_alive()):
+            elif not (self._timer and self._timer.is_alive()) and not self._has_holder():
                 with suppress(StoreInUse):
                     self._store = Store(self._folder, create=False, read_only=True)
                     self._timer = threading.Timer(_LINGER_S, self._store.close)
                     self._timer.start()
             answer = self._queries.ask(function, **arguments)
         yield answer
+
+    def _has_holder(self) -> bool:
+        """One that rewrites the file lets go of it for an instant, and must get it back."""
+        return (self._folder / SOCKET_NAME).exists()
 
     def close(self) -> None:
         if self._timer and self._store:

@@ -14,6 +14,7 @@ _PRECURSORS_SHOWN = 6
 _CHANGES_SHOWN = 8
 _COPIES_SHOWN = 50
 _NEIGHBOURS = 10
+_WINDOWS_DRAWN = 2000  # the latest; a chart has no room for more bars
 
 
 def alert_cards(services: Services, rows: list[Row], now: datetime) -> list[Row]:
@@ -68,7 +69,7 @@ def timeline(services: Services, topic: Row, its_alerts: list[Row], shown: Row |
 
 def coverage(services: Services, topic_id: int, days: list[Row], shown: Row | None) -> Row:
     """What topic.js draws. Times have no zone, because plotly.js knows none."""
-    trend = services.queries.ask(topics.topic_trend, topic_id=topic_id).to_pydict()
+    trend = services.queries.ask(topics.topic_trend, topic_id=topic_id)[-_WINDOWS_DRAWN:].to_pydict()
     precursors = shown["precursors"] if shown else []
     return {
         "days": [f"{row['day']} 12:00" for row in days],
