@@ -27,6 +27,12 @@ def page(request: Request, template: str, status_code: int = 200, /, **context: 
     return HTMLResponse(render(template, **common, **context), status_code)
 
 
+def _explain(problem: dict[str, Any]) -> str:
+    if problem["type"] == "json_invalid" or problem["loc"] == ("body",):
+        return "The body must be a JSON object, sent with `Content-Type: application/json`."
+    return f"{problem['loc'][-1]}: {problem['msg'].removeprefix('Value error, ')}."
+
+
 class ApiRoute(APIRoute):
     def failure(self, request: Request, status_code: int, detail: str) -> Response:
         return JSONResponse({"detail": detail}, status_code)
@@ -44,8 +50,7 @@ class ApiRoute(APIRoute):
             except HTTPException as error:
                 response = self.failure(request, error.status_code, error.detail)
             except RequestValidationError as error:
-                problems = (f"{e['loc'][-1]}: {e['msg'].removeprefix('Value error, ')}." for e in error.errors())
-                response = self.failure(request, 422, " ".join(problems))
+                response = self.failure(request, 422, " ".join(map(_explain, error.errors())))
             except ForeshockError as error:
                 response = self.failure(request, 503 if isinstance(error, StoreInUse) else 409, str(error))
             for name, value in BROWSER_HEADERS.items():

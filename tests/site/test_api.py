@@ -223,6 +223,7 @@ def test_a_phrase_is_watched_once_and_only_so_many_are(own, state):
         ("GET", "/static/..%2Fpages.py", None, 404, "no "),
         ("GET", "/report?since=2024-05-01&until=2024-04-01", None, 409, "after its end"),
         ("PUT", "/api/mutes/99999", None, 404, "no such topic"),
+        ("POST", "/api/watches", b"{phrase", 422, "JSON object"),
         ("POST", "/api/watches", b'{"phrase": "?!"}', 422, "a letter or a digit"),
         ("POST", "/api/watches", b'{"phrase": "a\\ud800"}', 422, "phrase"),
         ("POST", "/api/watches", b" " * (LARGEST_BODY + 1), 413, "KiB"),
