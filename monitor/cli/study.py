@@ -28,7 +28,9 @@ class Preset(StrEnum):
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders of articles; - for stdin.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for report.html, results.json and the cache.")]
-Size = Annotated[int, Option("--sample", min=0, help="At most this many articles: every nth by date. 0 for all.")]
+Size = Annotated[
+    int, Option("--sample", metavar="N", min=0, help="At most this many articles: every nth by date. 0 for all.")
+]
 DateOrder = Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first, for 03/04/2024.")]
 
 
@@ -44,15 +46,22 @@ def conversion(
         list[str] | None, Option(metavar="NAME", help="An embedding model. Repeatable. Default: one, by language.")
     ] = None,
     preset: Annotated[Preset | None, Option(help="paper adds the paper's nine models.")] = None,
-    text: Annotated[list[Part] | None, Option(help="What to embed. Repeatable. Default: all three.")] = None,
-    dimensions: Annotated[
-        list[int] | None, Option(min=2, max=15, help="UMAP's dimensions. Repeatable. Default: 2, 3, 5 and 10.")
+    text: Annotated[
+        list[Part] | None, Option(metavar="PART", help="headline, body or both. Repeatable. Default: each.")
     ] = None,
-    repeats: Annotated[int, Option(min=0, max=100, help="Runs of each control: another seed, shuffled dates.")] = 3,
+    dimensions: Annotated[
+        list[int] | None,
+        Option(metavar="N", min=2, max=15, help="UMAP's dimensions. Repeatable. Default: 2, 3, 5 and 10."),
+    ] = None,
+    repeats: Annotated[
+        int, Option(metavar="N", min=0, max=100, help="Runs of each control: another seed, shuffled dates.")
+    ] = 3,
     size: Size = 1000,
     window: Annotated[str | None, _window(20)] = None,
     language: Annotated[str | None, Option(metavar="CODE", help="en, fr, ... Default: detected.")] = None,
-    jobs: Annotated[int | None, Option(min=1, help="Processes for UMAP. Default: up to one for each core.")] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Processes for UMAP. Default: up to one for each core.")
+    ] = None,
     date_order: DateOrder = None,
     config: options.Config = None,
 ) -> None:
@@ -86,9 +95,10 @@ def emergence(
     model: Annotated[
         str | None, Option(metavar="NAME", help="BERTopic's embedding model. Default: by language.")
     ] = None,
-    topics: Annotated[int, Option(min=2, max=500, help="How many topics CoWords and LDA look for.")] = 30,
+    topics: Annotated[int, Option(metavar="N", min=2, max=500, help="How many topics CoWords and LDA look for.")] = 30,
     max_tokens: Annotated[
-        int | None, Option(min=1, help="Leave out longer articles. The paper's limit is 700. Default: no limit.")
+        int | None,
+        Option(metavar="N", min=1, help="Leave out longer articles. The paper's limit is 700. Default: no limit."),
     ] = None,
     size: Size = 6000,
     window: Annotated[str | None, _window(12)] = None,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 SIGNIFICANT = 0.05
+SWALLOWED = 0.75  # the share of all articles past which a topic is just the corpus
 
 
 def share(part: float, whole: float) -> float | None:

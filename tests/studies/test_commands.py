@@ -9,7 +9,7 @@ from monitor.embedding import ENGLISH_MODEL
 from monitor.engines import paper
 from monitor.studies import vectors
 from state.records import ForeshockError
-from tests.studies.corpora import save, themed
+from tests.studies.corpora import THEMES, save, themed
 
 QUICK = "--window", "1mo", "--text", "both", "--dimensions", "5", "--repeats", "1"
 DEMO = (
@@ -75,7 +75,7 @@ def test_one_model_has_no_agreement(conversion):
 def test_a_second_run_computes_nothing_again_and_gives_the_same_report(
     run_study, conversion, emergence, demo_articles, monkeypatch
 ):
-    monkeypatch.setattr(paper, "reduce", pytest.fail)
+    monkeypatch.setattr(paper, "find_clusters", pytest.fail)
     monkeypatch.setattr(vectors, "load_encoder", pytest.fail)
     assert run_study("conversion", demo_articles, conversion.folder, *DEMO).page == conversion.page
     again = run_study("emergence", themed(RISING), emergence.folder, "--window", "1mo", "--topics", "3")
@@ -107,6 +107,16 @@ def test_a_corpus_in_which_every_outlier_converts_says_so(run_study, tmp_path):
     assert "by construction" in study.text
 
 
+def test_two_models_that_convert_the_same_outliers_agree_fully(run_study, tmp_path):
+    pytest.importorskip("sentence_transformers", reason="needs the `models` extra")
+    articles = themed([{"football": 6, "volcano": 6}, {"football": 20, "volcano": 20}])
+    models = "--model", ENGLISH_MODEL, "--model", "sentence-transformers/all-MiniLM-L6-v2"
+    study = run_study("conversion", articles, tmp_path, *QUICK[:6], "--repeats", "0", *models)
+    assert study.results["agreement"] == {"articles": 12, "a": 1, "a_ever": 1}
+    assert "Xenova/all-MiniLM-L6-v2" in study.text  # in full, since the two have the same short name
+    assert "The controls were not run" in study.text
+
+
 def test_a_corpus_without_outliers_says_so(run_study, tmp_path):
     study = run_study("conversion", themed([{"football": 20, "volcano": 20}] * 2), tmp_path, *QUICK)
     assert "No article was an outlier" in study.text
@@ -125,6 +135,12 @@ def test_one_text_many_times_over_gives_a_report(run_study, tmp_path, name):
     articles = [article | {"title": "Dam fails", "body": ""} for article in themed([{"football": 30}] * 2)]
     study = run_study(name, articles, tmp_path, *QUICK[: 8 if name == "conversion" else 2])
     assert "skipped" not in study.results
+
+
+def test_a_model_that_finds_no_topic_is_named(run_study, tmp_path):
+    articles = [article | {"title": article["id"], "body": "It was so."} for article in themed([{"football": 65}] * 2)]
+    text = run_study("emergence", articles, tmp_path, "--window", "1mo").text
+    assert "LDA finds no topic in 2 windows" in text and "No topics can be matched" in text
 
 
 def test_windows_too_small_for_local_models_say_so(run_study, tmp_path):
@@ -152,7 +168,8 @@ def test_both_scores_match_each_theme_with_itself(emergence, method):
     models, matches = emergence.results["models"], emergence.results["matches"][method]
     assert len(matches) == 3
     for match in matches:
-        assert len({tuple(models[name]["topics"][topic]["articles"]) for name, topic in match["topics"].items()}) == 1
+        leading = {models[name]["topics"][topic]["words"][0] for name, topic in match["topics"].items()}
+        assert any(leading <= set(theme.split()) for theme in THEMES.values())
 
 
 def test_without_the_extra_the_message_says_what_to_install(run_study, tmp_path, monkeypatch):

@@ -25,9 +25,10 @@ def test_smoothing_pools_counts_so_that_a_tiny_slice_makes_no_peak():
     assert smoothed[0] == approx([1 / 201, 12 / 202, 21 / 201])
 
 
-def test_a_topic_is_first_seen_at_half_its_peak_on_the_way_there():
-    assert trends.first_seen(np.array([0.25, 0.19, 0.2, 0.4, 0.1])) == 2
-    assert trends.first_seen(np.array([0.4, 0.1, 0.3])) == 0
+def test_a_topic_is_first_seen_halfway_up_its_rise_however_broad_it_is():
+    trend = np.array([0.3, 0.1, 0.24, 0.26, 0.4, 0])  # halfway is 0.25
+    assert trends.first_seen(trend) == trends.first_seen(trend + 0.5) == 3
+    assert trends.first_seen(np.array([0.4, 0.1, 0.3])) is None
 
 
 def test_growth_divides_by_the_later_count_and_an_absent_topic_does_not_grow():

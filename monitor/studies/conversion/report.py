@@ -9,16 +9,15 @@ from sklearn.decomposition import PCA
 
 from monitor.studies import figures
 from monitor.studies.conversion import writing_report
-from monitor.studies.conversion.study import Findings
+from monitor.studies.conversion.study import CONTROLS, Findings
 from monitor.studies.page import Block, Figure, Heading, Report, Results, Table, describe_sample, listed, number
-from monitor.studies.statistics import mean
+from monitor.studies.statistics import SWALLOWED, mean
 from monitor.text.phrases import counted
 
 TITLE = "Do outliers become topics?"
 _PARTS = {"headline": "headline", "body": "body", "both": "full text"}
-_CLUSTERERS = {"hdbscan": "UMAP + HDBSCAN", "optics": "UMAP + OPTICS", "graph": "Foreshock’s graph engine"}
+_CLUSTERERS = {"hdbscan": "HDBSCAN", "optics": "OPTICS", "graph": "Graph engine"}
 _SCATTERS = 9
-_SWALLOWED = 0.75  # the share of all articles past which a topic is just the corpus
 
 
 def compose(findings: Findings) -> Report:
@@ -52,15 +51,17 @@ def _findings(results: Results, models: Results) -> Iterator[str]:
     if means["rate"] is None:
         yield "No article was an outlier when it arrived, so there is no conversion to measure."
     else:
+        over = f", as a mean over {len(models)} models" * (len(models) > 1)
         yield (
-            f"The conversion rate is {means['rate']:.2f}, as a mean over {counted(len(models), 'model')}: that share "
-            f"of the outliers is in a topic in the last window, and {means['rate_ever']:.2f} in any later one."
+            f"The conversion rate is {means['rate']:.2f}{over}: that share of "
+            f"the outliers is in a topic in the last window, and {means['rate_ever']:.2f} in any later one."
         )
         yield from _remarks(models)
         if means["shuffled"] is not None:
             yield (
                 f"A change of seed alone, with no new article, converts {means['seed_alone']:.2f} of the outliers. "
-                f"With the dates shuffled, the conversion rate is {means['shuffled']:.2f}."
+                f"The conversion rate itself is {number(means['other_seeds'])} with other seeds, and "
+                f"{means['shuffled']:.2f} with the dates shuffled."
             )
         yield _agreement(results)
     if graph["rate"] is not None:
@@ -79,7 +80,7 @@ def _remarks(models: Results) -> Iterator[str]:
     if merged := [
         f"{run['largest_topic_at_end']:.0%} with {name}"
         for name, run in runs.items()
-        if run["outliers"] and run["largest_topic_at_end"] > _SWALLOWED
+        if run["outliers"] and run["largest_topic_at_end"] > SWALLOWED
     ]:
         yield f"In the last window, one topic holds most of the articles ({listed(merged)}), so joining it says little."
     if barren := [name for name, run in runs.items() if not any(window["topics"] for window in run["windows"])]:
@@ -154,14 +155,11 @@ def _controls(results: Results, models: Results) -> Iterator[Block]:
     else:
         yield "The controls were not run, because --repeats is 0."
     yield Table(
-        "The conversion rate and its controls, for three clusterers. The graph engine has no seed.",
+        "The paper’s HDBSCAN, OPTICS on the same UMAP projections, and Foreshock’s graph engine, which has no seed.",
         ["Clusterer", "Model", "Outliers", "Rate", "Other seeds", "Seed alone", "Dates shuffled"],
         _by_clusterer(
             models,
-            lambda run: (
-                [run["outliers"], number(run["rate"])]
-                + [_spread(run[name]) for name in ("other_seeds", "seed_alone", "shuffled")]
-            ),
+            lambda run: [run["outliers"], number(run["rate"])] + [_spread(run[name]) for name in CONTROLS],
         ),
         flush_left=range(2),
     )
@@ -266,4 +264,4 @@ def _cell(value: float | None) -> str:
 
 def _spread(rates: Sequence[float | None]) -> str:
     known = [rate for rate in rates if rate is not None]
-    return number(mean(known)) + (f" ({min(known):.2f} to {max(known):.2f})" if len(known) > 1 else "")
+    return number(mean(known)) + (f" ({min(known):.2f}–{max(known):.2f})" if len(known) > 1 else "")

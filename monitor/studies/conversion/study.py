@@ -39,6 +39,7 @@ PAPER_MODELS = (
     "intfloat/multilingual-e5-large",
     "sentence-transformers/paraphrase-multilingual-mpnet-base-v2",
 )
+CONTROLS = ("other_seeds", "seed_alone", "shuffled")
 SMALLEST_GROUP = 5  # below this, the chi-squared approximation of the Kruskal-Wallis test does not hold
 
 
@@ -164,7 +165,7 @@ def _means(models: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, float | N
     """Over the models, for each clusterer."""
     return {
         clusterer: {name: mean(model[clusterer][name] for model in models) for name in ("rate", "rate_ever")}
-        | {name: mean(mean(model[clusterer][name]) for model in models) for name in ("seed_alone", "shuffled")}
+        | {name: mean(mean(model[clusterer][name]) for model in models) for name in CONTROLS}
         for clusterer in models[0]
     }
 
@@ -181,7 +182,9 @@ def _writing(
     yes, no = int(flags.sum()), int((~flags).sum())
     results = {"language": language.code, "gap": language.gap, "converted": yes, "not_converted": no}
     if yes and not others.any():
-        reason = "Every outlier converted, for most of the models, so there are none to compare their writing with."
+        reason = (
+            "Every outlier converted (by the models’ majority), so there is no other group to compare writing with."
+        )
         return results | {"skipped": reason}
     if min(yes, no) < SMALLEST_GROUP:
         reason = (

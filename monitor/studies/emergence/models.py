@@ -1,5 +1,6 @@
 """Three topic models behind one protocol."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -20,7 +21,6 @@ TOP_WORDS = 10
 SMALLEST_TOPIC = 5
 FEWEST_ARTICLES = 50  # to train on
 _COWORDS_VOCABULARY = 1000
-_BERTOPIC_DIMENSIONS = 5  # BERTopic's default
 _MMR_CANDIDATES = 30
 
 
@@ -85,7 +85,7 @@ class Bertopic:
 
     def fit(self, documents: Documents, training: Rows) -> Topics:
         vectors = documents.vectors[training]
-        clusters = paper.find_clusters(paper.reduce(vectors, _BERTOPIC_DIMENSIONS)).labels
+        clusters = paper.find_clusters(_project(vectors)).labels
         columns = _vocabulary(documents, training)
         if clusters.max() < 0 or not len(columns):
             return _no_topics(documents)
@@ -124,6 +124,14 @@ def without_junk(topics: Topics, training: Rows) -> Topics:
     renumbered = np.full(len(sizes) + 1, -1, np.intp)  # the last entry serves label -1
     renumbered[kept] = np.arange(len(kept))
     return Topics([topics.top_words[topic] for topic in kept], renumbered[topics.labels])
+
+
+def _project(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """With BERTopic's settings, which are not the first paper's: https://maartengr.github.io/BERTopic/faq"""
+    with warnings.catch_warnings(action="ignore"):
+        from umap import UMAP
+
+        return UMAP(n_components=5, min_dist=0, metric="cosine", random_state=paper.SEED).fit_transform(vectors)
 
 
 def _vocabulary(documents: Documents, training: Rows) -> Rows:

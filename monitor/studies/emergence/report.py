@@ -5,14 +5,26 @@ from collections.abc import Iterator
 
 from monitor.studies import figures
 from monitor.studies.emergence.models import FEWEST_ARTICLES, SMALLEST_TOPIC, TOP_WORDS
-from monitor.studies.page import Block, Figure, Heading, Report, Results, Table, describe_sample, listed, number
+from monitor.studies.page import (
+    NO_VALUE,
+    Block,
+    Figure,
+    Heading,
+    Report,
+    Results,
+    Table,
+    describe_sample,
+    listed,
+    number,
+)
+from monitor.studies.statistics import SWALLOWED
 from monitor.text.phrases import counted
 
 TITLE = "Do topic models detect emergence?"
 _PLOTTED = 6
 _SCORES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "baseline_f1": "Baseline F1", "kappa": "Kappa"}
 _MEASURES = {"by_count": "in number", "by_share": "in share"}
-_TIE = "a tie"
+_TIE, _NO_RISE = "a tie", "no rise"
 
 
 def compose(results: Results) -> Report:
@@ -41,15 +53,21 @@ def _findings(results: Results) -> Iterator[str]:
             yield f"{opening} the local models’ mean F1 is {listed(scores)}. {verdict}"
         elif measure == "by_count":
             yield _why_no_scores(results)
+    for name, model in results["models"].items():
+        if barren := sum(not row["topics"] for row in model["by_count"]["local"]):
+            yield f"{name} finds no topic in {counted(barren, 'window')}, where it calls nothing emerging."
+        largest = max((sum(topic["articles"]) for topic in model["topics"]), default=0) / results["sample"]["articles"]
+        if largest > SWALLOWED:
+            yield f"One topic of the global {name} model holds {largest:.0%} of the articles, so its scores say little."
     if not results["matches"]:
         yield _why_no_matches(results)
         return
     matches = results["matches"]["words"]
-    leaders = Counter(_leader(results, match) for match in matches)
-    firsts = listed([f"{name} saw {leaders[name]} first" for name in results["models"]])
-    yield f"By their top words, {counted(len(matches), 'topic')} could be matched across all three models." + (
-        f" {firsts}, with {counted(leaders[_TIE], 'tie')}." if matches else ""
-    )
+    leaders = Counter(_leader(results, match)[0] for match in matches)
+    tally = [f"{name} saw {leaders[name]} first" for name in results["models"]]
+    tally += [f"{leaders[key]} had {key}" for key in (_TIE, _NO_RISE) if leaders[key]]
+    matched = f"By their top words, {counted(len(matches), 'topic')} could be matched across all three models."
+    yield f"{matched} {listed(tally)}." if matches else matched
 
 
 def _why_no_scores(results: Results) -> str:
@@ -129,7 +147,7 @@ def _matches(results: Results) -> Iterator[Block]:
     yield (
         "BERTopic’s topics are paired with LDA’s, and CoWords’ with those pairs, so that the sum of the scores is "
         f"highest. Here the score is the share of its {TOP_WORDS} top words that a topic has in common with LDA’s. "
-        "A model first sees a topic when, on the rise to its peak, the smoothed prevalence passes half of that peak."
+        "A model first sees a topic when its smoothed prevalence is halfway up from its earlier low to its peak."
     )
     yield from _matched(results, "words", "Overlap")
     yield Heading("Matched by trend")
@@ -153,8 +171,7 @@ def _matched(results: Results, method: str, score: str) -> Iterator[Block]:
         [
             rank,
             *(", ".join(topic["words"]) for topic in _members(results, match).values()),
-            _leader(results, match),
-            windows[min(topic["first_seen"] for topic in _members(results, match).values())],
+            *_leader(results, match),
             " / ".join(number(value, ".1f" if method == "words" else ".3f") for value in match["scores"].values()),
         ]
         for rank, match in enumerate(matches, 1)
@@ -170,10 +187,14 @@ def _members(results: Results, match: Results) -> dict[str, Results]:
     return {name: results["models"][name]["topics"][topic] for name, topic in match["topics"].items()}
 
 
-def _leader(results: Results, match: Results) -> str:
-    seen = {name: topic["first_seen"] for name, topic in _members(results, match).items()}
+def _leader(results: Results, match: Results) -> tuple[str, str]:
+    """Which model saw the topic first, and when."""
+    members = _members(results, match).items()
+    seen = {name: topic["first_seen"] for name, topic in members if topic["first_seen"] is not None}
+    if not seen:
+        return _NO_RISE, NO_VALUE
     first = [name for name, window in seen.items() if window == min(seen.values())]
-    return first[0] if len(first) == 1 else _TIE
+    return first[0] if len(first) == 1 else _TIE, results["sample"]["windows"][seen[first[0]]]
 
 
 def _topics(results: Results) -> Iterator[Block]:
@@ -202,7 +223,7 @@ def _topics(results: Results) -> Iterator[Block]:
         rows = []
         for topic in sorted(model["topics"], key=lambda topic: -sum(topic["articles"])):
             peak = topic["smoothed_prevalence"].index(max(topic["smoothed_prevalence"]))
-            times = windows[topic["first_seen"]], windows[peak]
+            times = NO_VALUE if topic["first_seen"] is None else windows[topic["first_seen"]], windows[peak]
             rows.append(
                 [", ".join(topic["words"]), f"{sum(topic['articles']):,}", *times, number(topic["growth"][peak])]
             )

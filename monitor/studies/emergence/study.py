@@ -52,7 +52,7 @@ def run(sample: Sample, model: str, topic_count: int, workshop: Workshop) -> dic
     counts = csr_array(counter.fit_transform(texts))
     vectors = workshop.embed(embedder, sample.articles, "both")
     documents = Documents(counts, counter.get_feature_names_out().tolist(), vectors)
-    corpus = digest([version(name) for name in _LIBRARIES], texts)
+    corpus = digest([version(name) for name in _LIBRARIES], documents.words, counts.indptr, counts.indices, counts.data)
     methods: dict[str, tuple[TopicModel, str]] = {
         "CoWords": (CoWords(topic_count), digest(corpus, topic_count)),
         "LDA": (Lda(topic_count), digest(corpus, topic_count)),
@@ -99,7 +99,7 @@ def _describe(topics: Topics, slices: NDArray[np.intp]) -> list[dict[str, Any]]:
             "articles": counts[topic].tolist(),
             "growth": rates[topic].tolist(),
             "smoothed_prevalence": smoothed[topic].tolist(),
-            "first_seen": trends.first_seen(smoothed[topic]),
+            "first_seen": trends.first_seen(smoothed[topic].round(12)),
         }
         for topic, words in enumerate(topics.top_words)
     ]

@@ -44,9 +44,13 @@ def smoothed_prevalence(counts: Table, totals: NDArray[Any]) -> Table:
     return prevalence(*(convolve1d(each.astype(float), _KERNEL, mode="constant") for each in (counts, totals)))
 
 
-def first_seen(trend: NDArray[np.float64]) -> int:
-    """The slice from which a topic keeps half its peak prevalence, up to the peak. Earlier flickers don't count."""
-    return int(np.flatnonzero(trend[: trend.argmax()] < trend.max() / 2).max(initial=-1)) + 1
+def first_seen(trend: NDArray[np.float64]) -> int | None:
+    """The slice in which a topic is halfway up its rise to the peak. None if it peaks at the start.
+
+    The rise is measured from the topic's own low, or a broad topic would always seem to come before a narrow one.
+    """
+    before = trend[: trend.argmax()]
+    return int(np.flatnonzero(before < (before.min() + trend.max()) / 2).max()) + 1 if len(before) else None
 
 
 def growth_rates(amounts: Table) -> Table:
