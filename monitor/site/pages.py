@@ -71,15 +71,16 @@ def router(services: Services) -> APIRouter:
         its_alerts = services.rows(alerts.alerts, topic_id=topic_id)
         shown = next((row for row in its_alerts if row["id"] == alert), next(iter(its_alerts), None))
         members = paged(articles.article_list, number, topic_id=topic_id, order=order)
+        precursors = views.precursors_of(services, found, shown)
         days = services.rows(topics.topic_days, topic_id=topic_id)
         return page(
             request,
             "topic.html",
             topic=found,
             alert=shown,
-            steps=views.timeline(services, found, its_alerts, shown),
+            steps=views.timeline(services, found, its_alerts, shown, precursors),
             days=days,
-            chart=views.coverage(services, topic_id, days, shown),
+            chart=views.coverage(services, topic_id, days, shown, precursors),
             lineage=views.lineage(services, topic_id),
             paged=members,
             articles=views.with_copies(services, members.rows),

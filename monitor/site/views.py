@@ -2,11 +2,13 @@
 
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 from monitor.site.search import Hit, TopicHit
 from monitor.site.services import Row, Services
+from state.records import iso
 from state.site import alerts, articles, topics
 from state.watchlist import watchlist
 
@@ -48,10 +50,22 @@ def watchlist_groups(services: Services, limit: int, offset: int = 0) -> list[Ro
     return [{"probability": max(row["probability"] for row in rows), "articles": rows} for rows in members]
 
 
-def timeline(services: Services, topic: Row, its_alerts: list[Row], shown: Row | None) -> list[Row]:
-    """From the first precursor of the alert that is `shown` to the latest article."""
-    steps: list[Row] = []
-    precursors = shown["precursors"] if shown else []
+def precursors_of(services: Services, topic: Row, shown: Row | None) -> list[Row]:
+    """Those that the alert names. Failing that, early outliers that joined after it, or that the topic grew from."""
+    if shown and shown["precursors"]:
+        return shown["precursors"]
+    before = iso(shown["timestamp"] if shown else topic["formed_at"])
+    period = {"before": before, "joined_after": before if shown else None}
+    return services.rows(topics.topic_precursors, topic_id=topic["topic_id"], limit=_PRECURSORS_SHOWN, **period)
+
+
+def timeline(
+    services: Services, topic: Row, its_alerts: list[Row], shown: Row | None, precursors: list[Row]
+) -> list[Row]:
+    """From the first precursor, or else the first article, to the latest article."""
+    one_article = partial(services.rows, articles.article_list, topic_id=topic["topic_id"], limit=1)
+    oldest, newest = [] if precursors else one_article(order="oldest"), one_article(order="newest")
+    steps: list[Row] = [{"kind": "first", "at": article["published_at"], "article": article} for article in oldest]
     for place, article in enumerate(precursors[:_PRECURSORS_SHOWN]):
         steps.append({"kind": "precursor", "at": article["published_at"], "article": article, "first": place == 0})
     if later := precursors[_PRECURSORS_SHOWN:]:
@@ -62,15 +76,13 @@ def timeline(services: Services, topic: Row, its_alerts: list[Row], shown: Row |
         earlier, since = its_alerts[its_alerts.index(shown) + 1 :], its_alerts[: its_alerts.index(shown)]
         for others in filter(None, (earlier[::-1], since[::-1])):
             steps.append({"kind": "alert", "at": others[0]["timestamp"], "alerts": others, "shown": False})
-    newest = services.rows(articles.article_list, topic_id=topic["topic_id"], limit=1)
     steps.sort(key=lambda step: step["at"])
     return steps + [{"kind": "now", "article": article} for article in newest]
 
 
-def coverage(services: Services, topic_id: int, days: list[Row], shown: Row | None) -> Row:
+def coverage(services: Services, topic_id: int, days: list[Row], shown: Row | None, precursors: list[Row]) -> Row:
     """What topic.js draws. Times have no zone, because plotly.js knows none."""
     trend = services.queries.ask(topics.topic_trend, topic_id=topic_id)[-_WINDOWS_DRAWN:].to_pydict()
-    precursors = shown["precursors"] if shown else []
     return {
         "days": [f"{row['day']} 12:00" for row in days],
         "articles": [row["articles"] for row in days],

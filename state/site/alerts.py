@@ -72,17 +72,24 @@ def stored_event(session: Session, id: str) -> pa.Table:
 
 @query
 def alert_bars(session: Session, ids: list[str]) -> pa.Table:
-    """The articles of each alert's topic, counted by `bar`: steps of whole days, of which 0 begins at the alert."""
+    """The articles of each alert and its topic, by `bar`: steps of whole days, of which 0 begins at the alert."""
     return session.table(
         f"""WITH chosen AS MATERIALIZED (
                 SELECT id, topic_id, timestamp, (data ->> 'lead_time_hours')::DOUBLE / 24 AS lead_days,
-                       greatest(1, ceil(lead_days / {BARS_BEFORE}))::INTEGER AS step_days
+                       greatest(1, ceil(lead_days / {BARS_BEFORE}))::INTEGER AS step_days,
+                       (data ->> '$.article_ids[*]') || (data ->> '$.precursors[*].id') AS cited
                 FROM events SEMI JOIN wanted USING (id)
+            ), counted AS (
+                SELECT chosen.id, key, published_at
+                FROM chosen JOIN {members("SELECT topic_id FROM chosen")} USING (topic_id) JOIN articles USING (node)
+                WHERE NOT is_copy
+                UNION
+                SELECT alert, key, published_at
+                FROM (SELECT id AS alert, unnest(cited) AS id FROM chosen) JOIN articles USING (id)
             )
             SELECT chosen.id, step_days, floor(epoch(published_at - timestamp) / 86400 / step_days)::INTEGER AS bar,
                    count(*) AS articles
-            FROM chosen JOIN {members("SELECT topic_id FROM chosen")} USING (topic_id) JOIN articles USING (node)
-            WHERE NOT is_copy AND bar >= -{BARS_BEFORE} AND bar < {BARS_AFTER} GROUP BY ALL""",
+            FROM chosen JOIN counted USING (id) WHERE bar >= -{BARS_BEFORE} AND bar < {BARS_AFTER} GROUP BY ALL""",
         wanted=listed("id", ids, pa.string()),
     )
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from state import outbox
 from state.queries import command, query
-from state.site.fragments import labels, latest, listed, members
+from state.site.fragments import TITLE, labels, latest, listed, members
 from state.store import Session
 
 Order = Literal["latest", "newest", "largest"]
@@ -73,6 +73,19 @@ def topic_days(session: Session, topic_id: int) -> pa.Table:
             FROM {members("SELECT $1::INTEGER")} JOIN articles USING (node)
             WHERE NOT is_copy GROUP BY ALL ORDER BY day""",
         [topic_id],
+    )
+
+
+@query
+def topic_precursors(session: Session, topic_id: int, before: str, joined_after: str | None, limit: int) -> pa.Table:
+    """The earliest of its members that were published before a time and came to it as outliers."""
+    return session.table(
+        f"""SELECT id, {TITLE} AS title, url, published_at FROM articles
+            WHERE NOT is_copy AND published_at < $2::TIMESTAMPTZ AND node IN (
+                SELECT node FROM transitions SEMI JOIN {members("SELECT $1::INTEGER")} USING (node)
+                WHERE state = 'converted' AND window_end > coalesce($3::TIMESTAMPTZ, '-infinity')
+            ) ORDER BY published_at, id LIMIT $4""",
+        [topic_id, before, joined_after, limit],
     )
 
 

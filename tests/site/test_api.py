@@ -96,6 +96,20 @@ def test_a_precursor_shows_its_way_from_outlier_to_topic(demo):
     assert nearest["topic_id"] == alert["topic_id"] and nearest["published_at"] > article["published_at"]
 
 
+def test_a_timeline_starts_with_a_precursor_even_without_an_alert_or_else_with_the_first_article(state):
+    with site(state) as client:
+        alert = alert_on(client, "greyhowe")
+        path = f"/topics/{alert['topic_id']}"
+        for change, words in (
+            ("DELETE FROM events", "First precursor"),
+            ("UPDATE transitions SET state = 'member' WHERE state = 'converted'", "The first article"),
+        ):
+            with hold_store(state) as store, store.writing() as session:
+                session.table(change)
+            first_step = client.get(path).text.partition('class="timeline"')[2].partition("</li>")[0]
+            assert words in first_step and "Walkers spot muddy water" in first_step
+
+
 def test_a_copy_names_its_original(demo):
     original = next(article for article in items(demo, "articles") if article["copies"])
     copy = demo.get("/api/article", params={"id": original["id"]}).json()["copied_by"][0]
