@@ -42,8 +42,8 @@ def watchlist(session: Session, limit: int = 20, offset: int = 0) -> pa.Table:
             SELECT component, row_number() OVER (ORDER BY max(probability) DESC, component) AS "group"
             FROM outliers GROUP BY component ORDER BY "group" LIMIT ? OFFSET ?
         )
-        SELECT "group", round(probability::DOUBLE, 3) AS probability, id, if(title = '', left(body, 300), title) AS title,
-               source, url, published_at
+        SELECT "group", round(probability::DOUBLE, 3) AS probability,
+               id, if(title = '', left(body, 300), title) AS title, source, url, published_at
         FROM page JOIN outliers USING (component) JOIN articles USING (node)
         WHERE NOT is_copy ORDER BY "group", published_at, id
         """,

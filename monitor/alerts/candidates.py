@@ -11,7 +11,7 @@ from monitor.period import Period, surprise
 from monitor.topics.matching import Labels, groups
 
 FEWEST_ARTICLES = 3
-LEVELS = (0.27, 0.33, 0.40, 0.48)  # affinities at which the tree of the recent articles is cut
+LEVELS = (0.30, 0.35, 0.41, 0.48)  # affinities at which the tree of the recent articles is cut
 _WORD_BURST = 2.0  # the surprise from which a word is worth a look
 _LOOSEST = 0.17  # an article shares a word by accident if its mean cosine to the others with it is lower
 

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from monitor.alerts.candidates import Candidate, Nodes, find_candidates
 from monitor.alerts.events import Finding, coverage
 from monitor.alerts.evidence import Features, weigh
-from monitor.alerts.scorer import shipped_scorer
+from monitor.alerts.scorer import Scorer, shipped_scorer
 from monitor.alerts.told import Told
 from monitor.corpus import Corpus
 from monitor.period import Period
@@ -24,6 +24,8 @@ from state.records import EventType
 THRESHOLDS: dict[Sensitivity, float] = {"low": 0.45, "normal": 0.27, "high": 0.17}
 _LEAST_SURPRISE = 2.7  # three articles with a word where 0.5 were expected
 _LEAST_COHESION = 0.15
+_BREAKING_SOURCES = 5
+_BREAKING_SURPRISE = 12.0  # five articles with a word where 0.17 were expected
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,20 +35,42 @@ class Shortlist:
     candidates: list[Candidate]
     key_terms: NDArray[np.int64]
     features: Features
+    sources: NDArray[np.int64]  # independent ones
 
 
 def shortlist(history: History, period: Period, first_new: int) -> Shortlist | None:
     topic_of = history.lifecycles.topic_of.values
     candidates = find_candidates(period, topic_of, first_new) if len(period.past) else []
-    if candidates and _has_many_outlets(history, period):
-        # Where others could have reported it and none did, it is one outlet's series or column.
-        candidates = [one for one in candidates if history.catalogue.independent_sources(one.members.tolist()) > 1]
     if not candidates:
         return None
     evidence = weigh([candidate.members for candidate in candidates], period, topic_of)
-    kept = np.flatnonzero((evidence.surprises > _LEAST_SURPRISE) & (evidence.features["cohesion"] > _LEAST_COHESION))
+    sources = np.array([history.catalogue.independent_sources(one.members.tolist()) for one in candidates])
+    kept = np.flatnonzero(
+        (evidence.features["key_word_surprise"] > _LEAST_SURPRISE)
+        & (evidence.features["cohesion"] > _LEAST_COHESION)
+        # Where others could have reported it and none did, it is one outlet's series or column.
+        & (sources > _has_many_outlets(history, period))
+    )
     features = {name: values[kept] for name, values in evidence.features.items()}
-    return Shortlist([candidates[index] for index in kept], evidence.key_terms[kept], features)
+    return Shortlist([candidates[index] for index in kept], evidence.key_terms[kept], features, sources[kept])
+
+
+def log_odds_of(listed: Shortlist, scorer: Scorer) -> NDArray[np.float64]:
+    """The scorer's verdict, raised for breaking news.
+
+    No labelled stream has many outlets on one story, so the scorer has learned to wait for further days. Many outlets
+    that report something unheard of, each in its own words, are as good a proof, and come days sooner.
+    """
+    features = listed.features
+    breaking = (
+        (listed.sources >= np.maximum(_BREAKING_SOURCES, features["stream_volume"] / 50))
+        & (features["surprise_in_3_days"] >= _BREAKING_SURPRISE)
+        & (features["cohesion"] >= 0.4)
+        & (features["affinity_to_past"] < 0.33)
+    )
+    return np.maximum(
+        scorer.log_odds(features), np.where(breaking, np.log(listed.sources / _BREAKING_SOURCES), -np.inf)
+    )
 
 
 def choose(
@@ -73,7 +97,7 @@ def find_emerged(
     if not listed:
         return []
     findings, moment = [], period.moment
-    log_odds = shipped_scorer().log_odds(listed.features)
+    log_odds = log_odds_of(listed, shipped_scorer())
     for index, score in choose(listed, log_odds, THRESHOLDS[sensitivity], told, history.corpus, moment):
         candidate = listed.candidates[index]
         members = candidate.members

@@ -20,7 +20,6 @@ class Evidence:
 
     features: Features
     key_terms: NDArray[np.int64]  # the term whose count in the group is the greatest surprise
-    surprises: NDArray[np.float64]  # that surprise
 
 
 class _Members:
@@ -45,7 +44,7 @@ def weigh(groups: Sequence[Nodes], period: Period, topic_of: Labels) -> Evidence
     members = _Members(groups)
     words = _words(members, period)
     features = _pace(members, period) | _geometry(members, period, topic_of) | words.features
-    return Evidence(features, words.key_terms, words.surprises)
+    return Evidence(features, words.key_terms)
 
 
 def _pace(members: _Members, period: Period) -> Features:
@@ -146,4 +145,4 @@ def _words(members: _Members, period: Period) -> Evidence:
         "surprise_in_3_days": greatest(surprise(inside_latest, expected_latest)),
         "surprise_in_stream": greatest(surprise(recent, expected) * (2 * inside >= members.sizes[group])),
     }
-    return Evidence(features, of_term(terms).astype(np.int64), of_term(surprises))
+    return Evidence(features, of_term(terms).astype(np.int64))

@@ -18,9 +18,14 @@ def select_clusters(
     others: NDArray[np.int32],
     levels: NDArray[np.float32],
     floor: float,
+    loosest_join: float,
     smallest: int,
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """Labels and GLOSH scores of `count` nodes, from edges in falling order. The trees part at level `floor`."""
+    """Labels and GLOSH scores of `count` nodes, from edges in falling order.
+
+    The trees part at level `floor`. Clusters that join below `loosest_join` are never one topic: at such levels
+    everything chains together, and the chain's many articles would outweigh the real topics in it.
+    """
     parents = np.arange(count).astype(np.int32)
     sizes = np.ones(count, np.int32)
     cluster_of = np.full(count, -1, np.int32)  # by root, once its component has `smallest` nodes
@@ -44,7 +49,7 @@ def select_clusters(
                 above[child] = clusters
                 stability[child] = mass[child] - sizes[root] * level
                 peak[clusters] = max(peak[clusters], peak[child])
-            cluster_of[large], mass[clusters] = clusters, size * level
+            cluster_of[large], mass[clusters] = clusters, size * level if level >= loosest_join else -np.inf
             clusters += 1
         else:
             if cluster_of[large] < 0:

@@ -10,7 +10,8 @@ from monitor.engines.condense import select_clusters
 from monitor.engines.forest import Forest
 
 SMALLEST_TOPIC = 3
-UNRELATED = 0.2  # an affinity up to this links nothing
+UNRELATED = 0.33  # an affinity up to this links nothing: three articles meet it by chance
+LOOSEST_JOIN = 0.40  # two clusters that meet below this are two topics
 BORDER = 0.38  # an article this close to a member of a topic is no outlier
 SAME_STORY = 0.55  # from this affinity up, closer is no denser, so a big story does not split into its wordings
 
@@ -24,7 +25,9 @@ class GraphEngine:
             return Clustering(np.empty(0, np.int32), np.empty(0, np.float32))
         ends, others, weights = self._forest.update(corpus.neighbours.values, corpus.affinities.values)
         levels = np.minimum(weights, np.float32(SAME_STORY))
-        labels, outlier_scores = select_clusters(len(corpus), ends, others, levels, UNRELATED, SMALLEST_TOPIC)
+        labels, outlier_scores = select_clusters(
+            len(corpus), ends, others, levels, UNRELATED, LOOSEST_JOIN, SMALLEST_TOPIC
+        )
         return Clustering(_with_borders(labels, corpus.neighbours.values, corpus.affinities.values), outlier_scores)
 
 
@@ -32,7 +35,7 @@ class GraphEngine:
 def _with_borders(
     labels: NDArray[np.int32], others: NDArray[np.int32], affinities: NDArray[np.float32]
 ) -> NDArray[np.int32]:
-    """DBSCAN's border points: an article too sparse for any cluster joins that of a close neighbour, but extends none."""
+    """DBSCAN's border points: an article in no cluster joins that of a close neighbour, but extends none."""
     result = labels.copy()
     for node in range(len(labels)):
         slot = 0

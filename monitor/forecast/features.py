@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from monitor.period import Period
 from monitor.topics.matching import Labels
 
-_KNOTS = (0.25, 0.32, 0.40)  # a linear model bends at these affinities
+_KNOTS = (0.28, 0.33, 0.38)  # a linear model bends at these affinities
 
 
 def describe_outliers(

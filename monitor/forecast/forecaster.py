@@ -41,10 +41,10 @@ class Forecaster:
         rows = snapshot["forecasts"]
         made_on, features = days(rows["window_end"]), flat(rows["features"]).reshape(-1, len(self.model.names))
         due, *columns = (rows[name].to_numpy() for name in ("due", "node", "on_arrival", "probability"))
-        self._waiting = list(
+        self._waiting = [
             Forecasts(day, due[at[0]], columns[0][at], columns[1][at], columns[2][at], features[at])
             for day, at in groups(made_on, np.ones(len(made_on), bool)).items()
-        )
+        ]
 
     def update(
         self,
@@ -79,9 +79,8 @@ class Forecaster:
         for batch in matured:
             converted = lifecycles.converted_on.values[batch.nodes] > batch.made_on
             self.scores.add(batch.probabilities[batch.on_arrival], converted[batch.on_arrival])
-            # Mixed by a fixed rule: in order of node, the outliers that just arrived would always have the last word.
-            lessons = np.argsort(np.arange(len(converted)) * 0.618034 % 1, kind="stable")[:LESSONS_PER_BOUNDARY]
-            self.model.learn(batch.features[lessons], converted[lessons])
+            chosen = lessons(len(converted))
+            self.model.learn(batch.features[chosen], converted[chosen])
         return bool(matured)
 
     def _to_forecast(
@@ -96,3 +95,8 @@ class Forecaster:
         ages, elapsed = period.ages[nodes, None], moment.now - self._previous
         reviews = np.multiply(REVIEW_DAYS, moment.stretch)
         return nodes[wanted[nodes] | ((ages >= reviews) & (ages - elapsed < reviews)).any(axis=1)]
+
+
+def lessons(count: int) -> NDArray[np.int64]:
+    """Which outcomes to learn from, mixed by a fixed rule: in order of node, the newest would have the last word."""
+    return np.argsort(np.arange(count) * 0.618034 % 1, kind="stable")[:LESSONS_PER_BOUNDARY]

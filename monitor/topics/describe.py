@@ -1,19 +1,26 @@
 """Keywords and a label for a group of articles."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from monitor.catalogue import Catalogue
 from monitor.corpus import Corpus
 from monitor.text.headlines import shorten
+from monitor.text.lexicon import Lexicon
+from monitor.text.words import words
 
 KEYWORDS = 8
 DIVERSITY = 0.3
 _CANDIDATES = 24
 _SAMPLE = 200  # a large topic is described by its latest articles
+_HEADLINES = 12
 _STEM = 5
+# A question, or a rubric such as "FACTBOX:" or "Live updates:", does not say what happened.
+_NO_STATEMENT = regex.compile(r"\?|^[\p{Lu} ]{5,}:|(?i:\blive updates\b)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,42 +30,48 @@ class Description:
 
 
 def describe(corpus: Corpus, catalogue: Catalogue, nodes: NDArray[np.integer], classes: int) -> Description:
-    """The label is the most typical headline: near the centre, and carrying the keywords."""
+    """`classes` is the number of topics. The label is the most typical headline: central, and with the keywords."""
     nodes = nodes[-_SAMPLE:]
-    lexicon = corpus.lexicon
+    directions = corpus.directions(nodes).astype(np.float64)
+    centrality = (directions * directions.mean(axis=0)).sum(axis=1)
+    central = np.argsort(-centrality, kind="stable")[:_HEADLINES].tolist()
+    headlines = [shorten(catalogue.headline(nodes[row])) for row in central]
+    headline_words = [set(words(headline)) for headline in headlines]
+    keywords = _keywords(corpus.lexicon, nodes, classes, headline_words)
+
+    def typicality(rank: int) -> float:
+        carried = sum(weight for word, weight in keywords.items() if word in headline_words[rank])
+        unclear = bool(_NO_STATEMENT.search(headlines[rank])) + (len(headline_words[rank]) < 4)
+        return centrality[central[rank]] + 0.3 * carried / (sum(keywords.values()) or 1) - 0.15 * unclear
+
+    return Description(headlines[max(range(len(central)), key=typicality)], list(keywords))
+
+
+def _keywords(
+    lexicon: Lexicon, nodes: NDArray[np.integer], classes: int, headlines: list[set[str]]
+) -> dict[str, float]:
     entries, owners = lexicon.entries(nodes)
     terms, columns, counts = np.unique(lexicon.terms.values[entries], return_inverse=True, return_counts=True)
     relevance = class_tf_idf(counts, lexicon.frequencies.values[terms], len(lexicon.terms) / max(classes, 1))
-    relevance[counts == 1] /= 2  # one article's word says little about the group
-    best = [
-        column
-        for column in np.argsort(-relevance, kind="stable")[:_CANDIDATES].tolist()
-        if not lexicon.words[terms[column]].isdigit()
-    ]
-    candidates = [lexicon.words[terms[column]] for column in best]
+    relevance[counts == 1] /= 3  # one article's word says little about the group
+    shortlist = np.argsort(-relevance, kind="stable")[: 4 * _CANDIDATES]
+    spelled = [lexicon.words[term] for term in terms[shortlist].tolist()]
+    # A word that editors put in headlines names the story. One from the bodies alone may be a ticker or a spokesman.
+    in_headlines = Counter(word for headline in headlines for word in headline)
+    emphasis = [0 if word.isdigit() else 1 + 3 * (in_headlines[word] / len(headlines)) ** 0.5 for word in spelled]
+    weights = relevance[shortlist] * emphasis
+    best = np.argsort(-weights, kind="stable")[: min(_CANDIDATES, np.count_nonzero(weights))]
     uses = np.zeros((len(nodes), len(terms)), np.float32)
     uses[owners, columns] = 1
-    chosen = maximal_marginal_relevance(relevance[best], _word_similarity(candidates, uses[:, best]), KEYWORDS)
-    keywords = [candidates[index] for index in chosen]
-
-    directions = corpus.directions(nodes).astype(np.float64)
-    centrality = (directions * directions.mean(axis=0)).sum(axis=1)
-    weights = relevance[best][chosen].tolist()
-    central = np.argsort(-centrality, kind="stable")[:10].tolist()
-    headlines = {row: shorten(catalogue.headline(nodes[row])) for row in central}
-
-    def typicality(row: int) -> float:
-        headline = headlines[row].lower()
-        carried = sum(weight for word, weight in zip(keywords, weights, strict=True) if word in headline)
-        return centrality[row] + 0.3 * carried / (sum(weights) or 1) - 0.1 * ("?" in headline)
-
-    return Description(headlines[max(central, key=typicality)], keywords)
+    similarity = _word_similarity([spelled[index] for index in best], uses[:, shortlist[best]])
+    chosen = best[maximal_marginal_relevance(weights[best], similarity, KEYWORDS)]
+    return {spelled[index]: float(weights[index]) for index in chosen}
 
 
 def class_tf_idf(
     counts: NDArray[np.integer], totals: NDArray[np.integer], mean_class_size: float
 ) -> NDArray[np.float64]:
-    """c-TF-IDF (Grootendorst, 2022): a term's count in a class, times log(1 + mean terms per class / its total count)."""
+    """c-TF-IDF (Grootendorst, 2022): a term's count in a class, times log(1 + mean class size / its total count)."""
     return counts * np.log1p(mean_class_size / totals)
 
 

@@ -35,7 +35,7 @@ class History:
         self.corpus.affinities.extend(flat(graph["affinities"]).reshape(-1, NEIGHBOURS))
 
     def take_in(self, arrivals: pa.Table, part: TextPart) -> tuple[pa.Table, dict[str, pa.Table]]:
-        """Fold the copies, and link the other arrivals into the graph. Returns where each went, and the rows to store."""
+        """Fold the copies, and link the rest into the graph. Returns where each arrival went, and the rows to store."""
         first = len(self.corpus)
         vectors, published = byte_vectors(arrivals["vector"]), days(arrivals["published_at"])
         counts, texts = [], []

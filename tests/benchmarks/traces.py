@@ -3,7 +3,6 @@
 import pickle
 from dataclasses import dataclass, field
 
-import numpy as np
 import pyarrow as pa
 
 from monitor.alerts.emerged import shortlist
@@ -45,6 +44,4 @@ def _record(name, articles, length):
             listed = shortlist(tracker.history, Period(corpus, moment), first_new)
             result.shortlists += [(moment, listed)] if listed and listed.candidates else []
     result.rows = {table: pa.concat_tables(tables, promote_options="default") for table, tables in parts.items()}
-    corpus.vectors.values = np.empty(0)  # most of the size, and of no further use
-    corpus.vectors._buffer = None
     return result
