@@ -1,6 +1,10 @@
 """What a replay shows the person who runs it."""
 
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 import regex
 from rich.console import Console
@@ -55,6 +59,15 @@ class Terminal:
             f"\n{event.timestamp:%Y-%m-%d %H:%M}  ", ("NEW TOPIC  ", "bold red"), (data["label"], "bold")
         )
         self._console.print(heading, Padding(Text("\n").join(lines), (0, 0, 0, 2), expand=False))
+
+    def watchlist(self, outliers: Sequence[Mapping[str, Any]]) -> None:
+        table = Table("#", "Chance", "Published", "Outlier", box=None, pad_edge=False)
+        for rank, group in groupby(outliers, itemgetter("group")):
+            for row, outlier in enumerate(group):
+                headline = Text.assemble(shorten(outlier["title"]), (f"  {shorten(outlier['source'])}", "dim"))
+                chance, published = f"{outlier['probability']:.0%}", f"{outlier['published_at']:%Y-%m-%d}"
+                table.add_row("" if row else str(rank), chance, published, headline)
+        self._console.print(table if outliers else "No outlier is open.")
 
     def summary(self, backtest: Backtest) -> None:
         table = Table.grid(padding=(0, 2))

@@ -10,6 +10,7 @@ from connectors.files.tables import HEADER_ROWS, Row, is_header
 from connectors.parsing.entries import Damage
 from connectors.parsing.fields import Fields
 from connectors.parsing.limits import EXCERPT_CHARACTERS, MAX_RECORD_BYTES, RECORD_TOO_LARGE
+from connectors.spreadsheets import text_of_cell
 
 _DELIMITERS = ",;\t|"
 
@@ -81,7 +82,7 @@ def delimited_rows(stream: TextIO, delimiter: str, cut_short: Callable[[], bool]
     while True:
         cells: list[str] | Damage
         try:
-            cells = next(reader)
+            cells = list(map(text_of_cell, next(reader)))
             width = len(cells) if len(cells) > 1 else width
         except StopIteration:
             return

@@ -9,11 +9,10 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from connectors.spreadsheets import spreadsheet_text
 from state.records import ForeshockError, iso
 
 FORMATS = ("jsonl", "csv", "parquet")
-# https://owasp.org/www-community/attacks/CSV_Injection
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 _ROWS_AT_ONCE = 2048
 _ROW_GROUP_BYTES = 32 << 20
 
@@ -38,11 +37,6 @@ def write_table(rows: pa.Table | Parts, format: str, file: IO[bytes]) -> int:
         file.write(lines.encode())
         count += len(records)
     return count
-
-
-def spreadsheet_text(text: str) -> str:
-    """The text as a cell that no spreadsheet takes for a formula."""
-    return f"'{text}" if text.lstrip("' ").startswith(_FORMULA_STARTS) else text
 
 
 def _records(tables: Iterable[pa.Table]) -> Iterator[list[dict[str, Any]]]:

@@ -105,9 +105,7 @@ def find_emerged(
         expected = float(period.usual_share(listed.key_terms[index : index + 1])[0]) * in_span
         usual = f"{expected:.1f}" if expected >= 0.05 else "fewer than 0.1"
         why = f"{coverage(members, history, moment)}, where {usual} were expected"
-        description = describe(
-            history.corpus, history.catalogue, members, np.count_nonzero(history.topics.sizes.values)
-        )
+        description = describe(history.corpus, history.catalogue, members, history.topics.alive)
         precursors = _precursors(candidate, history, period, first_new)
         findings.append(Finding(EventType.EMERGED, candidate.topic_id, description, members, precursors, score, why))
     return findings

@@ -34,7 +34,7 @@ class _Members:
     def mean(self, values: NDArray[np.generic]) -> NDArray[np.float64]:
         return np.add.reduceat(values.astype(np.float64), self.starts) / self.sizes
 
-    def mean_over_pairs(self, squared_sums: NDArray[np.floating]) -> NDArray[np.float64]:
+    def mean_over_pairs(self, squared_sums: NDArray[np.number]) -> NDArray[np.float64]:
         """The mean product of two different unit vectors of a group, from the squared length of their sum."""
         return (squared_sums - self.sizes) / (self.sizes * (self.sizes - 1))
 

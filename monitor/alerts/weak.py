@@ -33,7 +33,7 @@ def find_weak(
         told.add(members, "", moment)
         chance = f"a {probability:.0%} chance of joining a topic within {duration(moment.horizon_days)}"
         why = f"{coverage(members, history, moment)}, in no topic yet, with {chance}"
-        description = describe(corpus, history.catalogue, members, np.count_nonzero(history.topics.sizes.values))
+        description = describe(corpus, history.catalogue, members, history.topics.alive)
         findings.append(
             Finding(EventType.WEAK_SIGNAL, None, description, members, members[members < first_new], probability, why)
         )

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from monitor.cli import delivery, replay, service, store, study, web
+from monitor.cli import delivery, replay, service, store, study, watchlist, web
 from state.records import ForeshockError
 
 app = typer.Typer(
@@ -13,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (replay, service, web, store, delivery, study):
+for group in (replay, service, watchlist, web, store, delivery, study):
     app.add_typer(group.app)
 
 

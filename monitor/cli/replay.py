@@ -1,5 +1,6 @@
 """Commands that run the pipeline over files."""
 
+import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +21,8 @@ def demo(
     state: Annotated[Path | None, Option(metavar="DIR", help="Keep the demo's store in this folder.")] = None,
     events: Events = None,
     webhook: options.Webhook = None,
+    serve: Annotated[bool | None, Option(help="Then serve the pages until Ctrl-C. Default: in a terminal.")] = None,
+    port: Annotated[int, Option(metavar="N", help="The pages' port. Default: any free one.", show_default=False)] = 0,
 ) -> None:
     """Watch outliers turn into topics in eight weeks of fictional news."""
     from monitor.demo import INTRODUCTION, STREAM
@@ -29,10 +32,15 @@ def demo(
     terminal = Terminal()
     terminal.say(INTRODUCTION)
     with tempfile.TemporaryDirectory(prefix="foreshock-demo-") as folder:
-        settings = load_settings(state=state or folder, window="1d")
+        settings = load_settings(state=state or folder, window="1d", host="127.0.0.1", port=port)
         # Fiction must never reach the real store or the real endpoints that the environment may name.
-        endpoints = {"webhook": load_settings(webhook=webhook).webhook if webhook else [], "endpoints": {}}
-        replay_files([STREAM], settings.model_copy(update=endpoints), events, terminal, each_alert=True)
+        own = {"webhook": load_settings(webhook=webhook).webhook if webhook else [], "endpoints": {}, "fields": {}}
+        replay_files([STREAM], settings.model_copy(update=own), events, terminal, each_alert=True)
+        if sys.stdin.isatty() and sys.stdout.isatty() if serve is None else serve:
+            from monitor import site
+
+            terminal.say("")
+            site.serve(settings.model_copy(update={"public_url": None}))
 
 
 @app.command()

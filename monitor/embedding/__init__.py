@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.settings.core import TextPart
+from monitor.text.headlines import bare_headline
+from state.records import Article
 
 ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -34,6 +36,10 @@ def text_of(title: str, body: str, part: TextPart) -> str:
     """The part of an article that is read. One that lacks that part is read by what it has."""
     chosen = {"headline": title, "body": body}.get(part)
     return (chosen or f"{title}\n{body[:MAX_CHARACTERS]}".strip())[:MAX_CHARACTERS]
+
+
+def embed_articles(encoder: Encoder, articles: Sequence[Article], part: TextPart) -> NDArray[np.int8]:
+    return quantise(encoder.encode([text_of(bare_headline(one.title, one.source), one.body, part) for one in articles]))
 
 
 def quantise(vectors: NDArray[np.float32]) -> NDArray[np.int8]:

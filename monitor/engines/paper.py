@@ -27,7 +27,8 @@ def reduce(vectors: NDArray[np.float32], dimensions: int = DIMENSIONS, seed: int
         warnings.simplefilter("ignore")  # UMAP remarks that a seed means one thread, and on graphs in several pieces
         from umap import UMAP
 
-        return UMAP(n_components=dimensions, random_state=seed).fit_transform(vectors)
+        # The layout of umap-learn 0.5, which the paper used, and which later releases no longer choose by default.
+        return UMAP(n_components=dimensions, random_state=seed, compatibility_layout=True).fit_transform(vectors)
 
 
 def find_clusters(points: NDArray[np.float32]) -> Clustering:

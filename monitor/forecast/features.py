@@ -6,6 +6,7 @@ Zve et al. found that geometry predicts which outliers seed topics, and that the
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.neighbours import NEIGHBOURS
 from monitor.period import Period
 from monitor.topics.matching import Labels
 
@@ -73,7 +74,7 @@ def _edges(nodes: NDArray[np.int64], period: Period) -> tuple[NDArray[np.int32],
     """Each node's best edges as they are now: its own list, and the later articles that list it."""
     corpus = period.corpus
     others, affinities = corpus.neighbours.values, corpus.affinities.values
-    width = others.shape[1]
+    width = NEIGHBOURS
     wanted = np.zeros(len(corpus) + 1, bool)
     wanted[nodes] = True
     later, slots = np.nonzero(wanted[others[nodes[0] :]])

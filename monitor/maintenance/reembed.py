@@ -11,14 +11,13 @@ import pyarrow as pa
 from monitor.alerts.emerged import find_emerged
 from monitor.alerts.told import Told
 from monitor.alerts.weak import find_weak
-from monitor.embedding import load_encoder, quantise, text_of
+from monitor.embedding import embed_articles, load_encoder
 from monitor.engines import load_engine
 from monitor.forecast.forecaster import Forecaster
 from monitor.period import Period
 from monitor.pipeline.core import EMBEDDING_BATCH
 from monitor.pipeline.pins import model_name
 from monitor.settings.core import CoreSettings, EngineName, TextPart
-from monitor.text.headlines import bare_headline
 from monitor.timescales import moment_at
 from monitor.topics.history import History
 from monitor.topics.matching import match
@@ -61,8 +60,7 @@ def _stage_vectors(store: Store, pins: Mapping[str, str], progress: Progress) ->
         chunk = keys[start : start + EMBEDDING_BATCH]
         with store.reading() as session:
             batch = articles.by_key(session, chunk)
-        texts = [text_of(bare_headline(article.title, article.source), article.body, part) for article in batch]
-        vectors = quantise(encoder.encode(texts))
+        vectors = embed_articles(encoder, batch, part)
         with store.writing() as session:
             reembedding.stage(session, chunk, vectors)
 

@@ -10,12 +10,11 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.embedding import Encoder, load_encoder, quantise, text_of
+from monitor.embedding import Encoder, embed_articles, load_encoder
 from monitor.pipeline import pins
 from monitor.pipeline.repeats import sort_out
 from monitor.pipeline.tracker import Outcome, Tracker
 from monitor.settings.core import CoreSettings, EngineName, TextPart
-from monitor.text.headlines import bare_headline
 from monitor.windows import Window
 from state import articles, boundaries
 from state.records import Article, Batch, Event
@@ -118,10 +117,10 @@ class Pipeline:
         """
         while (boundary := self.next_boundary()) and (until is None or boundary <= until):
             yield self._close(boundary)
-        if until and self.closed_until and (boundary := self.window.start_of(until)) > self.closed_until:
+        if until and self.closed_until and (latest := self.window.start_of(until)) > self.closed_until:
             with self.store.writing() as session:
-                boundaries.set_closed_until(session, boundary)
-            self.closed_until = boundary
+                boundaries.set_closed_until(session, latest)
+            self.closed_until = latest
 
     def _close(self, boundary: datetime) -> Closed:
         if not self._all_embedded:
@@ -147,9 +146,7 @@ class Pipeline:
         return Tracker(engine, text, self._settings.sensitivity, snapshot)
 
     def _embed(self, new: Sequence[Article]) -> NDArray[np.int8]:
-        part = cast(TextPart, self.pins["text"])
-        texts = [text_of(bare_headline(article.title, article.source), article.body, part) for article in new]
-        return quantise(self.encoder.encode(texts))
+        return embed_articles(self.encoder, new, cast(TextPart, self.pins["text"]))
 
     def _store_vectors(self, session: Session, keys: Sequence[int], vectors: NDArray[np.int8]) -> None:
         articles.add_vectors(session, keys, vectors)

@@ -98,7 +98,7 @@ class Tracker:
             "new_outliers": new_outliers,
             "articles": len(corpus),
             "outliers": len(corpus) - int(topics.sizes.values.sum()),
-            "topics": int(np.count_nonzero(topics.sizes.values)),
+            "topics": topics.alive,
             "largest_topic": int(topics.sizes.values.max(initial=0)),
             "seeded": len(transitions.seeded),
             "reinforced": len(transitions.reinforced),

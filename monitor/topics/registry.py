@@ -34,6 +34,10 @@ class Registry:
     def __len__(self) -> int:
         return len(self.descriptions)
 
+    @property
+    def alive(self) -> int:
+        return int(np.count_nonzero(self.sizes.values))
+
     def update(
         self,
         matching: Matching,
@@ -111,7 +115,7 @@ class Registry:
     def _describe(self, topic_of: Labels, corpus: Corpus, catalogue: Catalogue) -> pa.Table:
         sizes, described = self.sizes.values, self._described_sizes.values
         stale = (sizes > 0) & ((sizes >= REDESCRIBE_AT * described) | (sizes * REDESCRIBE_AT <= described))
-        rows, alive = [], int(np.count_nonzero(sizes))
+        rows, alive = [], self.alive
         for topic, members in groups(topic_of, np.append(stale, False)[topic_of]).items():
             self.descriptions[topic] = description = describe(corpus, catalogue, members, alive)
             described[topic] = len(members)
