@@ -21,7 +21,7 @@ from monitor.topics.describe import describe
 from monitor.topics.history import History
 from state.records import EventType
 
-THRESHOLDS: dict[Sensitivity, float] = {"low": 0.45, "normal": 0.27, "high": 0.17}
+THRESHOLDS: dict[Sensitivity, float] = {"low": 0.40, "normal": 0.25, "high": 0.15}
 _LEAST_SURPRISE = 2.7  # three articles with a word where 0.5 were expected
 _LEAST_COHESION = 0.15
 _BREAKING_SOURCES = 5

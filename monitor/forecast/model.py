@@ -10,8 +10,8 @@ from river import linear_model, optim
 from scipy.special import expit
 
 SHIPPED = Path(__file__).with_name("weights.json")  # written by tests/benchmarks/fit_forecast.py
-LEARNING_RATE = 0.001
-INTERCEPT_RATE = 0.005
+LEARNING_RATE = 0.0002
+INTERCEPT_RATE = 0.003
 _CLIP = 5.0  # standard deviations
 
 

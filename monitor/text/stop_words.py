@@ -29,4 +29,13 @@ FRENCH = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# Only for telling that a text is not English: the commonest words of other languages in the Latin script.
+OTHER_LANGUAGES = frozenset(
+    """
+    al att auf av bei bir che com con da dan dari das del della dem den der det di die dos ein eine einem el em för für
+    gli het için im ist las los mit mot na nach não nicht nie och og op på para por się som uma una und untuk ve von
+    voor y yang zu zum
+    """.split()  # noqa: SIM905
+)
+
 STOP_WORDS = ENGLISH | FRENCH

@@ -5,12 +5,15 @@ from collections.abc import Iterable
 
 import regex
 
-from monitor.text.stop_words import ENGLISH, FRENCH, STOP_WORDS
+from monitor.text.stop_words import ENGLISH, FRENCH, OTHER_LANGUAGES, STOP_WORDS
 
 # These scripts put no space between words, so each pair of characters stands for one.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = regex.compile(rf"([{_UNSPACED}]+)|((?:\p{{L}}\.){{2,}}|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+)", regex.V1)
 _GRAPHEME = regex.compile(r"\X")
+_NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}]")
+_FOREIGN = (FRENCH | OTHER_LANGUAGES) - ENGLISH - {"ai", "eu", "un"}
+_ALSO_FOREIGN = {"a", "i", "am", "an", "do", "in", "me", "no", "on", "per"}
 
 
 def words(text: str) -> list[str]:
@@ -34,9 +37,10 @@ def mostly_english(texts: Iterable[str]) -> bool:
     balance = 0
     for text in texts:
         found = words(text)
-        english = sum(word in ENGLISH and len(word) > 1 for word in found)
-        other = sum(word in FRENCH or not word.isascii() for word in found)
-        # English prose is about one third function words; a long text without them is in something else.
-        sparse = len(found) >= 15 and english < 0.1 * len(found)
+        english = sum(word in ENGLISH and word not in _ALSO_FOREIGN for word in found)
+        # An accent may belong to a name in an English text; another script does not.
+        other = sum(word in _FOREIGN or bool(_NOT_LATIN.search(word)) for word in found)
+        # English prose is about one third function words, so a long text without them is in something else.
+        sparse = len(found) >= 20 and english < 0.05 * len(found)
         balance += -1 if other > english or sparse else english > other
     return balance >= 0

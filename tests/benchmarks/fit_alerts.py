@@ -22,11 +22,11 @@ from state.records import EventType, iso
 from tests.benchmarks import streams
 from tests.benchmarks.traces import trace
 
-DEPTH = 3
-TREES = 250
+DEPTH = 4
+TREES = 300
 SHUFFLE_SEED = 100  # not one of those that `quality` checks with
-SHUFFLED_WEIGHT = 2.0
-LATE_CREDIT = 0.6  # for a candidate that names its story after the first week
+SHUFFLED_WEIGHT = 1.5
+LATE_CREDIT = 0.5  # for a candidate that names its story after the first week
 BLOCK_DAYS, FOLDS = 60, 3
 
 
@@ -102,7 +102,8 @@ def _in_heap_order(nodes):
     level, splits, thresholds = [nodes[0]], [], []
     for _ in range(DEPTH):
         splits += [int(node["feature_idx"]) for node in level]
-        thresholds += [float(f"{node['num_threshold']:.5g}") for node in level]
+        # Rounded upwards: a threshold may be a value that occurs, and that has to stay on the left.
+        thresholds += [round(float(node["num_threshold"]) + 1e-5, 5) for node in level]
         level = [node if node["is_leaf"] else nodes[node[side]] for node in level for side in ("left", "right")]
     return [splits, thresholds, [round(float(node["value"]), 4) for node in level]]
 

@@ -20,6 +20,7 @@ KINDS = ["articles", "topics", "transitions", "events", "rejects"]
 DAY = datetime(2024, 5, 1, 12, 30, 15, 250, tzinfo=UTC)
 AWKWARD = [
     Article("007", DAY, 'He said "no", then left; 東京 falls', "First line\nSecond, line", "Le Monde"),
+    Article("-1", DAY, "=1+1 is the answer", "'@home is closed"),
     Article("1e5", DAY, "", "A body without any title, about the harbour", "", ""),
     Article("a", DAY, "'Tis the season for AT&T if a < b", "", "x.example", "https://x.example/?a=1&copy=2"),
 ]
