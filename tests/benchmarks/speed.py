@@ -61,7 +61,7 @@ def embedding():
 
 
 def boundary(count):
-    """The last boundaries of a store that ends with `count` articles, each with 500 new, from the read to the commit."""
+    """The last boundaries of a store that grows to `count` articles, 500 at a time, from the read to the commit."""
     rows = streams.embedded("nyt-headlines-2014-2016").slice(0, count)
     vectors = byte_vectors(rows["vector"])
     articles = [Article(**row) for row in rows.drop_columns(["key", "vector"]).to_pylist()]

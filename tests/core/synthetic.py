@@ -56,7 +56,7 @@ def background(rng, days, per_day=6):
 
 
 def stream(seed, days=50):
-    """Noise, two steady beats, and stories that start with a lone report and then burst. Some articles are reprinted."""
+    """Noise, two steady beats, reprints, and three stories that start with a lone report and then burst."""
     rng = np.random.default_rng(seed)
     articles = background(rng, days)
     for beat in range(2):

@@ -145,7 +145,8 @@ def test_lifecycles_and_topics_are_recorded(tmp_path):
     replay(tmp_path, [*background(rng, 72, per_day=3), first, *rest, revival])
     log = rows(
         tmp_path,
-        "SELECT state, kind, lead_time_hours FROM transitions JOIN articles USING (node) WHERE id = 's-0' ORDER BY transitions.window_end",
+        """SELECT state, kind, lead_time_hours FROM transitions JOIN articles USING (node)
+           WHERE id = 's-0' ORDER BY transitions.window_end""",
     )
     assert [tuple(row.values()) for row in log] == [
         ("outlier", None, None),
