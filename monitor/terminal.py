@@ -85,7 +85,7 @@ def _summary_lines(result: Backtest) -> dict[str, str]:
     }
     if result.warm_up_end:
         weeks = (result.last_window - result.warm_up_end) / timedelta(weeks=1)
-        lines["Alerts"] = f"{result.alerts:,}" + (f", or {result.alerts / weeks:.1f} a week" if weeks >= 1 else "")
+        lines["Alerts"] = f"{result.alerts:,}" + (f", or {result.alerts / weeks:,.2f} a week" if weeks >= 1 else "")
     if result.lead_time_hours:
         low, median, high = (duration(hours / 24) for hours in result.lead_time_hours)
         with_precursors = counted(result.alerts_with_precursors, "alert")

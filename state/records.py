@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# The affinity from which two outliers are shown as one group.
+# The affinity from which two articles are shown as belonging together.
 TOGETHER = 0.35
 
 

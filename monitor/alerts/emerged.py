@@ -13,13 +13,14 @@ from monitor.alerts.events import Finding, coverage
 from monitor.alerts.evidence import Features, weigh
 from monitor.alerts.scorer import Scorer, shipped_scorer
 from monitor.alerts.told import Told
+from monitor.columns import MICROSECONDS_PER_DAY
 from monitor.corpus import Corpus
 from monitor.period import Period
 from monitor.settings.core import Sensitivity
 from monitor.timescales import Moment
 from monitor.topics.describe import describe
 from monitor.topics.history import History
-from state.records import EventType
+from state.records import TOGETHER, EventType
 
 THRESHOLDS: dict[Sensitivity, float] = {"low": 0.40, "normal": 0.25, "high": 0.15}
 _LEAST_SURPRISE = 2.7  # three articles with a word where 0.5 were expected
@@ -62,11 +63,12 @@ def log_odds_of(listed: Shortlist, scorer: Scorer) -> NDArray[np.float64]:
     that report something unheard of, each in its own words, are as good a proof, and come days sooner.
     """
     features = listed.features
+    few_early_reports = (features["key_word_past"] <= 2) & (features["past_of_topics"] <= np.log1p(2))
     breaking = (
         (listed.sources >= np.maximum(_BREAKING_SOURCES, features["stream_volume"] / 50))
         & (features["surprise_in_3_days"] >= _BREAKING_SURPRISE)
         & (features["cohesion"] >= 0.4)
-        & (features["affinity_to_past"] < 0.33)
+        & ((features["affinity_to_past"] < 0.33) | few_early_reports)
     )
     return np.maximum(
         scorer.log_odds(features), np.where(breaking, np.log(listed.sources / _BREAKING_SOURCES), -np.inf)
@@ -112,20 +114,22 @@ def find_emerged(
 
 
 def _precursors(candidate: Candidate, history: History, period: Period, first_new: int) -> Nodes:
-    """The members that were outliers at an earlier boundary, and earlier outliers that they drew into the topic."""
+    """The members that were outliers at an earlier boundary, and the outliers that they drew into the topic."""
     lifecycles, members, moment = history.lifecycles, candidate.members, period.moment
     known = members[members < first_new]
     was_outlier = np.isfinite(lifecycles.converted_on.values[known]) | (lifecycles.topic_of.values[known] < 0)
-    close = history.corpus.neighbours.values[members][history.corpus.affinities.values[members] > 0.35]
-    earlier, links = np.unique(close, return_counts=True)
-    drawn_in = (
-        (links >= 2)
-        & ~period.is_recent[earlier]
-        & (period.ages[earlier] <= moment.recent_days + moment.horizon_days)
-        & (lifecycles.topic_of.values[earlier] == candidate.topic_id)
-        & (lifecycles.converted_on.values[earlier] >= moment.now - period.ages[members].max())
+    began = moment.now - period.ages[members].max()
+    drawn_in = np.flatnonzero(
+        (lifecycles.topic_of.values == candidate.topic_id)
+        & (lifecycles.converted_on.values >= began)
+        & (period.ages <= moment.recent_days + moment.horizon_days)
     )
-    return np.concatenate((earlier[drawn_in], known[was_outlier]))
+    # A topic that formed with the story is the story. In an older one, only what is close to the story belongs to it.
+    if history.topics.formed_at.values[candidate.topic_id] / MICROSECONDS_PER_DAY < began:
+        close = history.corpus.neighbours.values[members][history.corpus.affinities.values[members] > TOGETHER]
+        linked, links = np.unique(close, return_counts=True)
+        drawn_in = np.intersect1d(drawn_in, linked[links >= 2])
+    return np.union1d(drawn_in, known[was_outlier])
 
 
 def _has_many_outlets(history: History, period: Period) -> bool:

@@ -241,3 +241,13 @@ def test_a_boundary_that_fails_is_decided_again_from_the_store(tmp_path):
 def test_articles_without_a_usable_word_are_clustered_all_the_same(tmp_path):
     replay(tmp_path, [Article(str(n), START + timedelta(days=n), "it is " + "so " * n) for n in range(30)])
     assert rows(tmp_path, "SELECT count(node) n FROM articles") == [{"n": 30}]
+
+
+def test_an_early_report_in_other_words_is_a_precursor_of_the_topic_that_it_seeded(tmp_path):
+    def report(name, day, words):
+        return Article(name, START + timedelta(days=day), words, source=name)
+
+    early = report("early", 12.5, "harbour oysters dying smell growers")
+    later = [report(f"r{n}", 25.1 + n / 20, f"harbour oysters dying chromium leak a{n} b{n}") for n in range(9)]
+    (alert,) = emerged(replay(tmp_path, [*background(np.random.default_rng(0), 27), early, *later]))
+    assert "early" not in alert["article_ids"] and [one["id"] for one in alert["precursors"]] == ["early"]
