@@ -30,8 +30,11 @@ class Text:
 def find_originals(
     corpus: Corpus, catalogue: Catalogue, texts: Sequence[Text], vectors: NDArray[np.int8], days: NDArray[np.float64]
 ) -> NDArray[np.int32]:
-    """The node of each arrival: the next free one, or its original's. The earliest article is the original."""
-    known = np.flatnonzero(corpus.days.values >= days.min() - COPY_DAYS)
+    """The node of each arrival: the next free one, or its original's. Arrivals are in order of time."""
+    known = np.flatnonzero(corpus.days.values >= days[0] - COPY_DAYS)
+    # Only those near some arrival in time, or one late article would bring in the whole history.
+    dates = corpus.days.values[known]
+    known = known[np.searchsorted(days, dates - COPY_DAYS) < np.searchsorted(days, dates + COPY_DAYS, side="right")]
     pool = np.concatenate((corpus.vectors.values[known], vectors)) if len(known) else vectors
     candidates = _candidates(pool, np.concatenate((corpus.days.values[known], days)), len(known))
     nodes, next_node = np.empty(len(texts), np.int32), len(corpus)
