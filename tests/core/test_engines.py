@@ -40,12 +40,12 @@ def test_any_corpus_gets_a_label_and_a_score_per_article(name, count, identical)
 
 
 @engines
-def test_separate_stories_become_separate_topics(name):
+def test_stories_among_other_news_become_a_topic_each(name):
     rng = np.random.default_rng(1)
     articles = [
         article for number in range(3) for article in story(rng, f"s{number}", np.linspace(0, 3, 25), vocabulary=6)
     ]
-    labels = load_engine(name).cluster(grow(Corpus(), articles)).labels
+    labels = load_engine(name).cluster(grow(Corpus(), articles + background(rng, 3, per_day=100))).labels[:75]
     assert adjusted_rand_score(np.repeat([0, 1, 2], 25), labels) > 0.9
 
 

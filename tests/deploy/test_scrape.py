@@ -61,8 +61,6 @@ def scraped(tmp_path_factory, demo_file):
 @pytest.mark.parametrize("panel", QUERIES)
 def test_each_panels_query_returns_data(scraped, panel):
     values = scraped.values(QUERIES[panel])
-    if not values and "foreshock_forecast_" in QUERIES[panel]:
-        pytest.skip("the daemon reports no forecast quality on this stream")
     assert values and all(map(math.isfinite, values))
 
 
