@@ -95,7 +95,8 @@ def test_a_story_that_only_the_switch_brings_to_light_does_not_alert(cli, export
     with Store(state) as store, store.writing() as session:  # as if the old model had missed every story
         session.table("DELETE FROM announcements")
     cli("reembed", "--text", "body", "--state", state)
-    earlier = next(article for article in stream if article.id == story["article_ids"][-1])
+    members = [row["id"] for row in exported("articles", state) if row["topic_id"] == story["topic_id"]]
+    earlier = next(article for article in stream if article.id in members)
     day = unrelated(stream).published_at + timedelta(days=1)
     (closed,) = advance(state, [replace(earlier, id="sequel", published_at=day)])
     assert [row["topic_id"] for row in exported("articles", state) if row["id"] == "sequel"] == [story["topic_id"]]
