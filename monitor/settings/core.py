@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from monitor.windows import Window
 
@@ -30,3 +30,8 @@ class CoreSettings(BaseModel):
         description="The stream's language (en, fr, ...), which picks a new store's model. Default: detected.",
     )
     sensitivity: Sensitivity = Field("normal", description="low, normal or high: fewer and surer alerts, or more.")
+
+    @field_validator("engine", "text", "sensitivity", mode="before")
+    @classmethod
+    def _in_any_letter_case(cls, choice: object) -> object:
+        return choice.strip().lower() if isinstance(choice, str) else choice
