@@ -1,5 +1,6 @@
 """The `foreshock` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
+import os
 import sys
 
 import typer
@@ -18,6 +19,8 @@ for group in (replay, service, watchlist, web, store, delivery, study):
 
 
 def main() -> None:
+    # Arrow's own allocator reserves a gigabyte of addresses at once, which a cap such as `ulimit -v` counts as used.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         app()
     except ForeshockError as error:
