@@ -50,7 +50,7 @@ def shortlist(history: History, period: Period, first_new: int) -> Shortlist | N
         (evidence.features["key_word_surprise"] > _LEAST_SURPRISE)
         & (evidence.features["cohesion"] > _LEAST_COHESION)
         # Where others could have reported it and none did, it is one outlet's series or column.
-        & (sources > _has_many_outlets(history, period))
+        & (sources >= (2 if _has_many_outlets(history, period) else 1))
     )
     features = {name: values[kept] for name, values in evidence.features.items()}
     return Shortlist([candidates[index] for index in kept], evidence.key_terms[kept], features, sources[kept])
