@@ -30,7 +30,7 @@ class Unpacked(io.RawIOBase):
         decompress = next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
         self._file = file
         self._stream: Any = decompress(file) if decompress else file
-        self._size = 0
+        self._size = self._compressed_size = 0
         self.compressed = decompress is not None
         self.problem: str | None = None
 
@@ -38,7 +38,7 @@ class Unpacked(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if self.compressed and expands_too_much(self._size, self._file.tell()):
+        if self.compressed and expands_too_much(self._size, self._compressed_size):
             self.problem = TOO_MUCH_EXPANSION
         if self.problem:
             return 0
@@ -51,7 +51,7 @@ class Unpacked(io.RawIOBase):
             self.problem = f"The file is damaged ({error}). What came before this point was read."
             return 0
         buffer[: len(data)] = data
-        self._size += len(data)
+        self._size, self._compressed_size = self._size + len(data), self._file.tell()
         return len(data)
 
     def guard(self, entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -61,8 +61,8 @@ class Unpacked(io.RawIOBase):
             yield position, found
             if self.compressed:
                 texts = [found.text] if isinstance(found, Damage) else found.values()
-                size += max(_LEAST_RECORD_BYTES, sum(len(text) for text in texts if isinstance(text, str)))
-                if expands_too_much(size, self._file.tell(), _RECORDS_ALLOWANCE_BYTES):
+                size += max(_LEAST_RECORD_BYTES, sum([len(text) for text in texts if isinstance(text, str)]))
+                if expands_too_much(size, self._compressed_size, _RECORDS_ALLOWANCE_BYTES):
                     self.problem = TOO_MUCH_EXPANSION
                     break
         if self.problem:

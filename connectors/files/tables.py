@@ -43,12 +43,16 @@ def table_entries(rows: Iterable[Row], fields: Fields, *, cells_may_slip: bool =
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     blank = 0
     for position, cells in rows:
-        if isinstance(cells, Damage) or any(cell is not None and str(cell).strip() for cell in cells):
+        if isinstance(cells, Damage) or _any_filled(cells):
             blank = max(0, blank - 100)
             yield position, cells
         elif (blank := blank + 1) > _MOST_BLANK_ROWS:
             yield position, Damage(f"Reading stopped at the limit of {_MOST_BLANK_ROWS:,} blank rows.")
             return
+
+
+def _any_filled(cells: Sequence[Any]) -> bool:
+    return any(cell is not None and str(cell).strip() for cell in cells)
 
 
 def _names(header: Sequence[Any]) -> list[str]:
@@ -60,7 +64,9 @@ def _names(header: Sequence[Any]) -> list[str]:
 
 
 def _record(names: Sequence[str], cells: Sequence[Any]) -> dict[str, Any] | Damage:
-    if any(cell and str(cell).strip() for cell in cells[len(names) :]):
+    if len(cells) == len(names):
+        return dict(zip(names, cells, strict=True))
+    if _any_filled(cells[len(names) :]):
         reason = f"The row has {len(cells)} cells and the header {len(names)}. A separator may need quotes around it."
         return Damage(reason, ",".join(map(str, cells)))
     return dict.fromkeys(names) | dict(zip(names, cells, strict=False))

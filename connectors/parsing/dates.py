@@ -67,9 +67,10 @@ def _from_text(text: str, order: DateOrder | None) -> datetime:
         if len(number.partition(".")[0]) == 5:  # a spreadsheet's count of days, from a cell that lost its format
             return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(number) * 86_400))
         return _from_number(number)
-    with suppress(ValueError):
+    try:
         return datetime.fromisoformat(text)
-    text = _NUMERIC.sub(lambda numeric: _year_first(numeric, order), text, count=1)
+    except ValueError:
+        text = _NUMERIC.sub(lambda numeric: _year_first(numeric, order), text, count=1)
     with suppress(ValueError):
         return datetime.fromisoformat(_SHORT_HOUR.sub(" 0", text))
     from connectors.parsing.spelled_dates import parse_spelled

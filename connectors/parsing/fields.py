@@ -86,6 +86,8 @@ class Fields:
 def value_at(record: Record, path: Path) -> Any:
     """None if nothing is there."""
     value = record[path[0]]
+    if len(path) == 1:
+        return _scalar(value)
     for step in path[1:]:
         if isinstance(value, list):
             value = value[int(step)] if step.isdecimal() and int(step) < len(value) else None

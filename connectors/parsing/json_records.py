@@ -21,6 +21,7 @@ from connectors.parsing.limits import (
 
 # The names under which replies keep their lists.
 _LISTS = ("articles", "items", "posts", "results", "data", "docs", "entries", "records", "news", "hits", "response")
+_WRAPPERS = frozenset({*_LISTS, "_source"})
 _LIST_START = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[(?=\s*+[^"\d\[\]])')
 _ARRAY_START = re.compile(r"\[\s*+[^\[]")
 _SPREAD_OBJECT = re.compile(r'\{[^\n]*+\s*?\n(?:[ \t]+[^{\s]|["}])')
@@ -65,11 +66,29 @@ def json_entries(stream: Readable, fields: Fields) -> Iterator[Entry]:
     cursor = _Cursor(stream)
     previous_line, on_line = 0, 0
     while cursor.skip_to(_CONTENT):
+        if cursor.line > previous_line:
+            for previous_line, record in _plain_lines(cursor):
+                on_line = 1
+                yield f"line {previous_line}", record
+            if not cursor.skip_to(_CONTENT):
+                return
         for line, value in _next_values(cursor, fields):
             records = _records(value, fields)
             for record in records:
                 previous_line, on_line = line, on_line + 1 if line == previous_line else 1
                 yield f"line {line}" + (f", record {on_line}" if on_line > 1 or len(records) > 1 else ""), record
+
+
+def _plain_lines(cursor: _Cursor) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The short way through the usual JSON Lines. It stops at the first line that is not one small, sound record."""
+    text, start, line = cursor.text, cursor.at, cursor.line
+    while (end := text.find("\n", start, start + _HEADER_REACH)) > 0:
+        record = _load(text[start:end])
+        if type(record) is not dict or not _WRAPPERS.isdisjoint(record):
+            break
+        yield line, record
+        start, line = end + 1, line + 1
+    cursor.move_to(start)
 
 
 def _next_values(cursor: _Cursor, fields: Fields) -> Iterator[tuple[int, Any]]:

@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from urllib.parse import urlsplit
 
@@ -105,7 +106,7 @@ class Parser:
     def _article(self, record: Record | Damage, order: DateOrder | None) -> Article:
         if isinstance(record, Damage):
             raise Unusable(record.reason)
-        if not isinstance(record, Mapping):
+        if not isinstance(record, (dict, Mapping)):
             raise Unusable("The record is not an object with named fields.")
         paths = self.fields.locate(record)
         try:
@@ -135,7 +136,12 @@ def _text(record: Record, paths: list[Path], one_line: bool) -> str:
 
 
 def _one_line(value: str) -> str:
-    return plain_text(value, one_line=True)
+    return _known_source(value) if len(value) < 200 else plain_text(value, one_line=True)
+
+
+@lru_cache(maxsize=4096)
+def _known_source(name: str) -> str:
+    return plain_text(name, one_line=True)
 
 
 def _present(text: str) -> str:
@@ -159,8 +165,8 @@ def _date(record: Record, paths: Mapping[str, list[Path]], order: DateOrder | No
     if value is None:
         raise Unusable("The date is empty." if paths["published_at"] else _no_field(record, "date", "published_at"))
     moment = parse_date(value, order)
-    clock = str(first_value(record, paths["time_of_day"]) or "").strip()
-    if _TIME_OF_DAY.match(clock) and moment.timestamp() % 86_400 == 0:
+    clock = paths["time_of_day"] and str(first_value(record, paths["time_of_day"]) or "").strip()
+    if clock and _TIME_OF_DAY.match(clock) and moment.timestamp() % 86_400 == 0:
         moment = parse_date(f"{moment.date()} {clock}")
     if moment.timestamp() > time.time() + _AHEAD_S:
         raise Unusable(f"The date {iso(moment)} is in the future.")

@@ -98,15 +98,17 @@ def _visible(text: str) -> str:
 
 
 def _tidy(text: str, one_line: bool) -> str:
-    if text.isprintable():
-        text = " ".join(text.split()) if "  " in text else text.strip()
+    flat = text.replace("\n", " ")
+    printable = flat.isprintable()
+    if printable and "  " not in flat:
+        text = (flat if one_line else text).strip()
     else:
-        lines = (" ".join(line.split()) for line in _visible(text).splitlines())
+        lines = (" ".join(line.split()) for line in (text if printable else _visible(text)).splitlines())
         text = (" " if one_line else "\n").join(filter(None, lines))
     if text.endswith(_TRAILER_ENDS) or "The post " in text[-_TRAILER_REACH:]:
         trailer = _TRAILER.search(text, max(0, len(text) - _TRAILER_REACH))
         text = text[: trailer.start()] if trailer else text
-    return _composed(text)
+    return text if text.isascii() else _composed(text)
 
 
 def _composed(text: str) -> str:
