@@ -48,6 +48,15 @@ class Reject:
 
 
 @dataclass(frozen=True, slots=True)
+class Embedding:
+    """An article's vector that was made elsewhere, and how it is said to have been made."""
+
+    model: str
+    text: str  # the part of the article that was read
+    vector: bytes  # a signed byte per dimension
+
+
+@dataclass(frozen=True, slots=True)
 class Batch:
     """What one ingest transaction commits."""
 
@@ -55,6 +64,7 @@ class Batch:
     rejects: Sequence[Reject] = ()
     # Where each input resumes once this batch is stored, in a form that only its source reads.
     cursors: Mapping[str, str] = field(default_factory=dict)
+    embeddings: Mapping[Article, Embedding] = field(default_factory=dict)  # for the articles that came with one
 
 
 class EventType(StrEnum):

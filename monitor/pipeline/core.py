@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, cast
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from monitor.embedding import Encoder, embed_articles, load_encoder
 from monitor.pipeline import pins
+from monitor.pipeline.carried import Carried, Vectors, adopted_pins
 from monitor.pipeline.repeats import sort_out
 from monitor.pipeline.tracker import Outcome, Tracker
 from monitor.settings.core import CoreSettings, EngineName, TextPart
@@ -33,6 +34,7 @@ class Ingested:
     repeats: int  # exact repeats and revisions
     rejects: int
     embedding_s: float
+    carried: Carried = field(default_factory=Carried)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,7 @@ class Pipeline:
         with self.store.reading() as session:
             self.pins = pins.resolve(session.meta(), self._settings)
             self.closed_until = boundaries.closed_until(session)
+        self._vectors = Vectors(self.pins, self._embed)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -67,12 +70,15 @@ class Pipeline:
     def ingest(self, batch: Batch, *, embed: bool = True) -> Ingested:
         """Commit a batch's new articles, their vectors, its rejects and its cursors, together.
 
+        An article that came with a vector which fits the store is not embedded again.
         Vectors are left to `embed_stored` if `embed` is off, and while a new store has yet to pick its model.
         """
         with self.store.reading() as session:
             found = sort_out(batch.articles, articles.find(session, [article.id for article in batch.articles]))
         started = time.perf_counter()
-        vectors = self._embed(found.new) if embed and found.new and "model" in self.pins else None
+        if "model" not in self.pins:
+            self.pins |= adopted_pins(batch.embeddings.values())
+        vectors, carried = self._vectors.of(found.new if embed else (), batch.embeddings)
         embedding_s = time.perf_counter() - started
         with self.store.writing() as session:
             articles.remove(session, found.replaced_keys)
@@ -85,7 +91,7 @@ class Pipeline:
             articles.set_cursors(session, batch.cursors)
         self._all_embedded &= vectors is not None or not found.new
         stored = len(found.new) - len(found.replaced_keys)
-        return Ingested(stored, len(batch.articles) - stored, len(batch.rejects), embedding_s)
+        return Ingested(stored, len(batch.articles) - stored, len(batch.rejects), embedding_s, carried)
 
     def embed_stored(self) -> Iterator[tuple[int, int]]:
         """Embed the articles that were stored without a vector, yielding (done, total) on the way."""
