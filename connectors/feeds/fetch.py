@@ -1,14 +1,12 @@
 """One conditional request to a feed, within the size limit. No error names the URL, which may hold a secret."""
 
-import time
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import httpx
 
-from connectors.parsing.dates import parse_date
-from connectors.parsing.entries import Unusable
+from connectors.http_clients import retry_after_s, status_of
 from connectors.parsing.limits import MAX_REQUEST_BYTES, megabytes
 
 _MOST_REDIRECTS = 5
@@ -59,8 +57,7 @@ async def _document(response: httpx.Response) -> Document | None:
     if response.status_code == httpx.codes.NOT_MODIFIED:
         return None
     if not response.is_success:
-        status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}".strip()
-        raise FeedFailure(f"The server answers {status}.", _wait_s(response.headers.get("retry-after", "")))
+        raise FeedFailure(f"The server answers {status_of(response)}.", retry_after_s(response))
     content = bytearray()
     # httpx would also decompress with no limit.
     async for chunk in response.aiter_raw():
@@ -76,13 +73,6 @@ async def _document(response: httpx.Response) -> Document | None:
         f"{response.url.scheme}://{response.url.netloc.decode()}/",
         {condition: headers[name] for name, condition in _CONDITIONS.items() if name in headers},
     )
-
-
-def _wait_s(retry_after: str) -> float:
-    try:
-        return float(retry_after) if retry_after.isdecimal() else parse_date(retry_after).timestamp() - time.time()
-    except Unusable:
-        return 0
 
 
 def _check_size(content: bytearray) -> None:

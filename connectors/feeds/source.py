@@ -1,7 +1,6 @@
 """Feeds as a source: each is polled on its own schedule, in the background."""
 
 import asyncio
-import logging
 import random
 import threading
 from collections.abc import Mapping, Sequence
@@ -12,19 +11,31 @@ import httpx
 
 from connectors.feeds.feed import Feed, feed_url
 from connectors.feeds.fetch import FeedFailure, fetch
+from connectors.http_clients import keep_urls_out_of_logs
 from connectors.parsing import Parser
 from connectors.source import Lane, Poll
-from state.records import Batch, Reject
+from state.records import Batch, ForeshockError, Reject
 
 # Well under the 256 open files that macOS allows a process by default.
 _MOST_REQUESTS_AT_ONCE = 128
 _LONGEST_BACK_OFF_S = 3600
-_LONGEST_RETRY_AFTER_S = 86_400
 
 
 def pause_s(interval_s: float, failures: int, retry_after_s: float = 0) -> float:
     back_off_s = min(interval_s * 2 ** min(failures, 12), _LONGEST_BACK_OFF_S)
-    return max(interval_s, back_off_s, min(retry_after_s, _LONGEST_RETRY_AFTER_S))
+    return max(interval_s, back_off_s, retry_after_s)
+
+
+def _client() -> httpx.AsyncClient:
+    # No connection is kept: minutes pass between requests, and a server would have closed it.
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+    try:
+        return httpx.AsyncClient(timeout=None, limits=limits)
+    except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:  # its text may hold a proxy's password
+        raise ForeshockError(
+            f"Feeds cannot be fetched ({type(error).__name__}). SSL_CERT_FILE must name a file of certificates, "
+            "and HTTPS_PROXY, HTTP_PROXY and ALL_PROXY an http:// or https:// proxy, if they are set."
+        ) from None
 
 
 class FeedSource:
@@ -51,7 +62,7 @@ class FeedSource:
         self._loop = asyncio.new_event_loop()
         # Name look-ups and parsing run here. With the default few threads, a slow look-up would hold up other feeds.
         self._loop.set_default_executor(ThreadPoolExecutor(_MOST_REQUESTS_AT_ONCE, "feed"))
-        logging.getLogger("httpx").setLevel(logging.WARNING)  # below that, it logs every URL
+        keep_urls_out_of_logs()
         self._thread = threading.Thread(target=self._run, name="feeds", daemon=True)
         self._thread.start()
 
@@ -81,9 +92,7 @@ class FeedSource:
                 self._changed.notify()
 
     async def _follow_all(self) -> None:
-        # No connection is kept: minutes pass between requests, and a server would have closed it.
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
-        async with httpx.AsyncClient(timeout=None, limits=limits) as client, asyncio.TaskGroup() as group:
+        async with _client() as client, asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._follow(client, feed)) for feed in self._feeds]
             await self._closing.wait()
             for task in tasks:

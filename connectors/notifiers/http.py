@@ -1,32 +1,22 @@
 """One POST for each message, by the rules of Standard Webhooks (https://www.standardwebhooks.com)."""
 
 import asyncio
-import logging
 import os
 import socket
 import ssl
 import time
 from collections.abc import Sequence
-from contextvars import ContextVar
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import cached_property
 
 import httpx
 from standardwebhooks import Webhook
 
+from connectors.http_clients import keep_urls_out_of_logs, retry_after_s, status_of
 from connectors.notifiers import DeliveryError, Message
 from connectors.notifiers.formats import FORMATS
 
 TIMEOUT_S = 15.0  # the low end of what Standard Webhooks recommends
-
-# These log each request's URL, host or response headers, and a webhook's URL is its password.
-_LOGGERS = ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy", "httpcore.socks")
-_sending = ContextVar("sending", default=False)
-
-
-def _outside_a_delivery(_: logging.LogRecord) -> bool:
-    return not _sending.get()
 
 
 class HttpNotifier:
@@ -38,8 +28,7 @@ class HttpNotifier:
         self._signers = [Webhook(secret) for secret in secrets]
         self._timeout_s = timeout_s
         self._next_send = 0.0
-        for name in _LOGGERS:
-            logging.getLogger(name).addFilter(_outside_a_delivery)
+        keep_urls_out_of_logs()
 
     def send(self, message: Message) -> None:
         time.sleep(max(0.0, self._next_send - time.monotonic()))
@@ -62,11 +51,10 @@ class HttpNotifier:
         finally:
             self._next_send = time.monotonic() + self._format.interval_s
         if not response.is_success:
-            status = response.status_code
-            reason = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
+            reason = f"HTTP {status_of(response)}"
             if response.is_redirect:
                 reason += "; redirects are not followed, so configure the final URL"
-            raise DeliveryError(reason, status=status, retry_after_s=_seconds(response.headers.get("retry-after", "")))
+            raise DeliveryError(reason, status=response.status_code, retry_after_s=retry_after_s(response))
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -74,7 +62,6 @@ class HttpNotifier:
 
     async def _post(self, body: bytes, headers: dict[str, str]) -> httpx.Response:
         """Asynchronous for the sake of one deadline: httpx's own start again with each byte that trickles in."""
-        _sending.set(True)
         async with (
             asyncio.timeout(self._timeout_s),
             httpx.AsyncClient(verify=self._tls, timeout=None) as client,
@@ -95,14 +82,3 @@ def _cause(error: BaseException) -> str:
     if isinstance(root, OSError) and root.errno:
         return os.strerror(root.errno).lower()
     return f"the request failed ({type(error).__name__})"
-
-
-def _seconds(retry_after: str) -> float | None:
-    """Retry-After is a number of seconds or a date (RFC 9110, 10.2.3)."""
-    if retry_after.isascii() and retry_after.replace(".", "", 1).isdigit():
-        return float(retry_after)
-    try:
-        moment = parsedate_to_datetime(retry_after)
-    except (ValueError, OverflowError):
-        return None
-    return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())

@@ -139,7 +139,7 @@ class Courier(threading.Thread):
             reason, retry_at = DISABLED, None
             outbox.set_pause(session, name, fingerprint, Pause(None))
         elif failure.retry_after_s:
-            until = now + timedelta(seconds=min(failure.retry_after_s, schedule.LONGEST_RETRY_AFTER_S))
+            until = now + timedelta(seconds=failure.retry_after_s)
             retry_at = retry_at and max(retry_at, until)
             outbox.set_pause(session, name, fingerprint, Pause(until))
         elif failure.status not in _ABOUT_THE_MESSAGE:

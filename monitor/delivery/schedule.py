@@ -6,7 +6,6 @@ FIRST_RETRY_S = 1.0
 LONGEST_RETRY_S = 600.0
 # How long at most a failing endpoint is left alone, and so how soon a new alert finds that it is back.
 LONGEST_REST_S = 60.0
-LONGEST_RETRY_AFTER_S = 86_400.0
 GIVE_UP_AFTER = timedelta(days=3)
 # So that an alert which waited out a long stop of the daemon is not given up at its first failure.
 FEWEST_ATTEMPTS = 10

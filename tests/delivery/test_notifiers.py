@@ -156,7 +156,15 @@ def test_either_secret_verifies_while_one_replaces_the_other(receive):
 
 @pytest.mark.parametrize(
     ("header", "seconds"),
-    [("120", 120), ("1.5", 1.5), (timedelta(hours=1), 3600), (timedelta(hours=-1), 0), ("soon", None), ("-5", None)],
+    [
+        ("120", 120),
+        ("1.5", 1.5),
+        (timedelta(hours=1), 3600),
+        (timedelta(hours=-1), 0),
+        ("soon", 0),
+        ("-5", 0),
+        ("9" * 400, 86_400),
+    ],
 )
 def test_retry_after_is_seconds_or_a_date(receive, header, seconds):
     expected = seconds

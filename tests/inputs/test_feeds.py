@@ -148,7 +148,7 @@ def test_a_failing_feed_says_why_once_holds_no_window_and_recovers(cause, site, 
 
 def test_the_pause_doubles_with_each_failure_up_to_an_hour():
     assert [pause_s(300, failures) for failures in (0, 1, 2, 3, 4, 9999)] == [300, 600, 1200, 2400, 3600, 3600]
-    assert (pause_s(7200, 3), pause_s(300, 1, 5000), pause_s(300, 1, 1e99)) == (7200, 5000, 86_400)
+    assert (pause_s(7200, 3), pause_s(300, 1, 5000)) == (7200, 5000)
 
 
 @pytest.mark.parametrize("retry_after", ["600", "Fri, 01 Jan 2100 00:00:00 GMT"])
@@ -194,6 +194,14 @@ def test_feeds_come_from_the_settings_and_from_opml_each_once(site, tmp_path):
     feeds = Follower(load_settings(feed=[f"{site.url}/a"], opml=[opml]).feed_source({})).until_caught_up()
     feeds.source.close()
     assert sorted(feeds.ids) == ["g1", "g2"]
+
+
+@pytest.mark.parametrize(("variable", "value"), [("SSL_CERT_FILE", "hush.pem"), ("ALL_PROXY", "ftp://hush@127.0.0.1")])
+def test_a_wrong_proxy_or_certificate_file_is_named(variable, value, follow, monkeypatch):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(ForeshockError, match=variable) as refusal:
+        follow("/a").until_caught_up()
+    assert "hush" not in str(refusal.value)
 
 
 def test_a_list_without_feeds_is_refused(tmp_path):
