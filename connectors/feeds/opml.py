@@ -1,16 +1,16 @@
 """The list of feeds that a feed reader exports."""
 
-import json
 import re
 from pathlib import Path
-from xml.sax.saxutils import unescape
+
+import chardet
 
 from connectors.parsing.limits import MAX_REQUEST_BYTES, megabytes
+from connectors.parsing.text import unescaped
 from state.records import ForeshockError
 
 # An XML parser would refuse the bare "&" that many lists have in their titles and addresses.
 _COMMENT_OR_URL = re.compile(r"""<!--.*?(?:-->|\Z)|\sxmlUrl\s*=\s*(?:"([^"<]+)"|'([^'<]+)')""", re.IGNORECASE | re.S)
-_ENTITIES = {"&quot;": '"', "&apos;": "'", "&#38;": "&", "&#038;": "&", "&#x26;": "&", "&#39;": "'"}
 
 
 def read_opml(path: Path) -> list[str]:
@@ -21,8 +21,8 @@ def read_opml(path: Path) -> list[str]:
         raise ForeshockError(f"The OPML file {path} cannot be read: {error.strerror}.") from None
     if len(document) > MAX_REQUEST_BYTES:
         raise ForeshockError(f"The OPML file {path} is larger than the limit of {megabytes(MAX_REQUEST_BYTES)}.")
-    found = _COMMENT_OR_URL.findall(document.decode(json.detect_encoding(document), "replace"))
-    urls = [unescape(url, _ENTITIES) for quoted in found if (url := "".join(quoted).strip())]
+    found = _COMMENT_OR_URL.findall(document.decode(chardet.detect(document)["encoding"] or "utf-8", "replace"))
+    urls = [unescaped(url) for quoted in found if (url := "".join(quoted).strip())]
     if not urls:
         raise ForeshockError(f"The OPML file {path} lists no feed: no <outline> in it has an xmlUrl.")
     return urls

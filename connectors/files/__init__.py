@@ -23,7 +23,10 @@ _NOT_THE_USERS = (".", "~$", "__MACOSX")
 
 def read_files(paths: Sequence[Path], parser: Parser) -> Iterator[Article | Reject]:
     """Every path is checked before the first record is read."""
-    files = [file for path in paths for file in _files_at(path)]
+    try:
+        files = [file for path in paths for file in _files_at(path)]
+    except OSError as error:
+        raise ForeshockError(f"{error.filename} cannot be read: {error.strerror}.") from None
     return (item for file in files for item in _read(file, parser))
 
 
@@ -63,6 +66,6 @@ def _read(path: Path, parser: Parser) -> Iterator[Article | Reject]:
                 shutil.copyfileobj(pipe, copy)
                 copy.flush()
                 path = Path(copy.name)
-            yield from parser.parse_entries(lambda: file_entries(path, parser), origin, refuse_ambiguity=True)
+            yield from parser.parse_entries(lambda: file_entries(path, origin, parser), origin, refuse_ambiguity=True)
     except OSError as error:
         raise ForeshockError(f"{origin} cannot be read: {error.strerror or error}.") from None

@@ -2,8 +2,10 @@
 
 import codecs
 import io
+import logging
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +20,8 @@ from connectors.parsing.fields import Fields
 from connectors.parsing.json_records import json_entries
 from connectors.parsing.limits import MAX_REQUEST_BYTES, megabytes
 
+_log = logging.getLogger(__name__)
+
 _ZIP, _PARQUET = b"PK\x03\x04", b"PAR1"
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "This is an old or password-protected Office file. Save it as xlsx or CSV.",
@@ -28,13 +32,15 @@ _UNREADABLE = {
 }
 _HEAD_BYTES = 1_000_000
 _JSON = re.compile(r'\A[\s\x1e]*+(?:\{|\[\s*+\W)|^(?:\[\s*+)?\{\s*+"', re.MULTILINE)
-# JSON is always Unicode (RFC 8259, section 8.1).
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # What spreadsheets save. With more to choose from, a few accents are too little to tell them apart.
-_OF_TABLES = (*_UNICODE, "cp1252")
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5"),
+)
 
 
-def file_entries(path: Path, parser: Parser) -> Iterator[Entry]:
+def file_entries(path: Path, origin: str, parser: Parser) -> Iterator[Entry]:
     with path.open("rb") as file:
         stream = Unpacked(file)
         head = io.BufferedReader(stream).read(_HEAD_BYTES)
@@ -44,9 +50,11 @@ def file_entries(path: Path, parser: Parser) -> Iterator[Entry]:
                 yield from _binary_entries(file, head, parser.fields)
             else:
                 stream = Unpacked(file)
-                yield from stream.guard(_text_entries(path, stream, head, parser))
+                yield from stream.guard(_text_entries(origin, stream, head, parser))
         except Unusable as problem:
             yield "whole file", Damage(str(problem))
+        except UnicodeError:
+            yield "whole file", Damage(f"The file is not in {parser.encoding}, which the setting `encoding` names.")
 
 
 def _binary_entries(file: BinaryIO, head: bytes, fields: Fields) -> Iterator[Entry]:
@@ -64,12 +72,13 @@ def _binary_entries(file: BinaryIO, head: bytes, fields: Fields) -> Iterator[Ent
         yield f"after {position}" if position else "whole file", Damage(f"The file is damaged or cut short: {error}")
 
 
-def _text_entries(path: Path, stream: Unpacked, head: bytes, parser: Parser) -> Iterator[Entry]:
+def _text_entries(origin: str, stream: Unpacked, head: bytes, parser: Parser) -> Iterator[Entry]:
     for magic, reason in _UNREADABLE.items():
         if head.startswith(magic):
             raise Unusable(reason)
     buffered = io.BufferedReader(stream, 1 << 20)
-    encoding = parser.encoding or _encoding(head[:4096], _UNICODE)
+    encoding = parser.encoding or _encoding(head)
+    is_guess = not parser.encoding and not encoding.startswith("utf")
     opening = head.decode(encoding, "replace").lstrip("\ufeff")
     if opening.lstrip().startswith("<"):
         from connectors.parsing.feed_records import feed_entries
@@ -79,15 +88,16 @@ def _text_entries(path: Path, stream: Unpacked, head: bytes, parser: Parser) -> 
             raise Unusable(f"The feed is larger than the limit of {megabytes(MAX_REQUEST_BYTES)}.")
         yield from feed_entries(document)
     elif _is_json(opening, parser.fields):
-        yield from json_entries(_decoded(buffered, encoding), parser.fields)
+        # JSON is always Unicode (RFC 8259, section 8.1), so a byte that says otherwise is damage.
+        yield from json_entries(_decoded(buffered, "utf-8" if is_guess else encoding), parser.fields)
     else:
-        encoding = parser.encoding or _encoding(_telling_part(path, head), _OF_TABLES)
-        opening = head.decode(encoding, "replace")
         delimiter = header_delimiter(opening, parser.fields)
         if not delimiter and "\0" in opening:
             raise Unusable(
                 "The file holds NUL bytes and no records that can be made out, so it is damaged or not text."
             )
+        if is_guess:
+            _notice_guess(origin, encoding)
         delimiter = delimiter or commonest_delimiter(opening)
         rows = delimited_rows(_decoded(buffered, encoding), delimiter, lambda: stream.problem is not None)
         yield from table_entries(rows, parser.fields, cells_may_slip=True)
@@ -99,19 +109,18 @@ def _is_json(opening: str, fields: Fields) -> bool:
     return found is not None and not header_delimiter(opening[: found.start()], fields)
 
 
-def _telling_part(path: Path, head: bytes) -> bytes:
-    """Plain ASCII says nothing about an encoding, and a table's first accent may be far down."""
-    if not head.isascii() or b"\0" in head:
-        return head
-    with path.open("rb") as file, io.BufferedReader(Unpacked(file)) as stream:
-        blocks = iter(lambda: stream.read(_HEAD_BYTES // 2) + stream.readline(_HEAD_BYTES // 2), b"")
-        return next((block for block in blocks if not block.isascii()), head)
-
-
-def _encoding(head: bytes, choices: tuple[str, ...]) -> str:
-    text = re.sub(rb"\0{4,}", b"", head)  # a crash leaves runs of zeros, which would pass for UTF-16
-    guess = chardet.detect(text, include_encodings=choices, max_bytes=_HEAD_BYTES, no_match_encoding="utf-8")
+def _encoding(head: bytes) -> str:
+    guess = chardet.detect(
+        head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES, no_match_encoding=None, compat_names=False
+    )
     return guess["encoding"] or "utf-8"
+
+
+@cache  # a file may be read twice
+def _notice_guess(origin: str, encoding: str) -> None:
+    _log.warning(
+        "%s is not valid UTF-8, and is read as %s. If its letters are wrong, set `encoding`.", origin, encoding
+    )
 
 
 def _decoded(stream: BinaryIO, encoding: str) -> io.TextIOWrapper:

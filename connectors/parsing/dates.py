@@ -84,6 +84,8 @@ def _from_number(digits: str) -> datetime:
         return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
     if re.fullmatch(r"(?:19|20)\d\d(?:[01]\d)?", whole):
         raise ValueError("it has no day")
+    if 0 < int(whole) < 10**8:  # 21032024, 240321 or 21.03, which as seconds would all fall in the early 1970s
+        raise ValueError("it is neither YYYYMMDD nor a timestamp")
     # Seconds, milliseconds, microseconds or nanoseconds: for dates from 1973 on, their ranges do not meet.
     per_second = next((unit for unit in (1, 10**3, 10**6) if int(whole) < 10**11 * unit), 10**9)
     count = float(digits) if "." in digits else int(digits)

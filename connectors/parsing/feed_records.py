@@ -1,5 +1,6 @@
 """Records out of an RSS or Atom document."""
 
+import codecs
 import io
 import re
 from collections.abc import Mapping
@@ -20,6 +21,9 @@ _END = re.compile(rb"</(?:\w+:)?(?:rss|feed|RDF|channel)\s*>")
 
 def feed_entries(document: bytes, content_type: str = "", base_url: str = "") -> list[Entry]:
     """Raises Unusable if the document is no feed at all."""
+    if document.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # PowerShell saves a download this way, and feedparser would believe the declaration that is left in it.
+        document, content_type = document.decode("utf-16", "replace").encode(), "application/xml; charset=utf-8"
     if _LONG_ENTITY.search(document):
         raise Unusable("The feed defines an XML entity that is longer than the limit of 120 bytes.")
     try:

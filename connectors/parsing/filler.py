@@ -3,7 +3,10 @@
 import re
 
 # What tables and programs write for a missing value.
-NO_VALUE = frozenset({"", "-", "null", "NULL", "None", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "\\N", "undefined"})
+NO_VALUE = frozenset(
+    {"", "-", "null", "NULL", "None", "nan", "NaN", "NaT", "NA", "<NA>", "N/A", "n/a", "\\N", "undefined"}
+    | {"#N/A", "#NAME?", "#VALUE!", "#REF!", "#ERROR!", "#NOM?", "#VALEUR!"}
+)
 
 # Filler only as the whole text, since a headline may begin the same way.
 _LABELS = (

@@ -22,6 +22,8 @@ from state.records import Article, ForeshockError, Reject, iso
 
 # A local time passed off as UTC is up to 14 hours ahead, and tomorrow's edition is dated tomorrow.
 _AHEAD_S = 36 * 3600
+# A spreadsheet saves a long number as 1.23457E+18, which many articles then share.
+_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _TIME_OF_DAY = re.compile(r"\d\d? ?[:h] ?\d\d")
 
 
@@ -119,7 +121,8 @@ class Parser:
             given_id = _name(record, paths["id"], verbatim)
         except RecursionError:
             raise Unusable(limits.NESTED_TOO_DEEPLY) from None
-        article_id = given_id or _derived_id(published_at, title, body, source, url)
+        has_id = given_id and not _ROUNDED_ID.fullmatch(given_id)
+        article_id = given_id if has_id else _derived_id(published_at, title, body, source, url)
         article = Article(article_id, published_at, title, body, source, url)
         characters = len(article_id) + len(title) + len(body) + len(source) + len(url)
         if characters * 6 > limits.MAX_ARTICLE_BYTES and len(to_message(article)) > limits.MAX_ARTICLE_BYTES:
@@ -179,6 +182,11 @@ def _why_no_text(record: Record, paths: list[Path]) -> str:
     if not paths:
         return _no_field(record, "title or text", "title")
     if first_value(record, paths) is None:
+        if objects := [path[0] for path in paths if isinstance(record[path[0]], dict) and record[path[0]]]:
+            return (
+                f"The field {objects[0]!r} holds an object with no text under a usual name. Give the path to it with "
+                'the setting `fields.title`, or if it is a whole column, save the table with orient="records".'
+            )
         return "The title and the text are empty."
     return "The text is boilerplate or nearly empty."
 

@@ -39,6 +39,9 @@ _ZONES = {
 }
 _REGIONS = {"ET": "America/New_York", "CT": "America/Chicago", "MT": "America/Denver", "PT": "America/Los_Angeles"}
 _REGION = re.compile(r"\[?\b([A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+)+)\]?$")
+# dateutil makes what it can of a range or a list: "March 5-7, 2024" would be 20:24 on 5 March 2007.
+_YEAR = re.compile(r"(?<!\S)(?:19|20)\d\d\b")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _REWRITES = (
     (re.compile(r"(?<=[+-]\d{4}) (?:\(.*\)|[A-Z]{3,4})$"), ""),  # the zone's name after its offset
     (re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)"), ""),  # dateutil reads GMT+1 as POSIX does: one hour *behind*
@@ -79,6 +82,8 @@ def parse_spelled(text: str) -> datetime:
         raise ValueError("its form is not known") from None
     if moment != other:
         raise ValueError("it lacks a year, a month or a day")
+    if set(_YEAR.findall(text)) - {str(moment.year)} or len(_ISO_DAY.findall(text)) > 1:
+        raise ValueError("it names more than one day")
     return moment
 
 

@@ -21,9 +21,9 @@ _ENTITY = re.compile(r"&(?:amp;)*+(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Z
 # Joiners stay, because Indic scripts, Persian and emoji are spelled with them.
 _INVISIBLE = re.compile("[\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-# UTF-8 that was read as Windows-1252 somewhere on its way ("Ã©"). ftfy is too slow to be shown every text.
+# UTF-8 that was read as Windows-1252 ("Ã©") or Mac Roman ("√©") on its way. ftfy is too slow to be shown every text.
 _TAIL = "[\x80-¿ŒœŠšŸŽžƒˆ˜–-›€™]"
-_MOJIBAKE = re.compile(f"[Â-ð]{_TAIL}(?:(?<=[Â-ß].)|{_TAIL})")
+_MOJIBAKE = re.compile(f"[Â-ð]{_TAIL}(?:(?<=[Â-ß].)|{_TAIL})|√[^\0-\x7f]|‚Ä|¬[†´ª∞£]")
 _MARKS = re.compile(r"[^\w\s\0-\x7f]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What feeds and APIs append where they cut a text short.
@@ -51,6 +51,10 @@ def verbatim(value: str) -> str:
     return value.strip() if value.isprintable() else " ".join(_visible(value).split())
 
 
+def unescaped(text: str) -> str:
+    return _ENTITY.sub(_unescape, text) if "&" in text else text
+
+
 def storable(text: str) -> str:
     """Spell out what UTF-8 and databases cannot hold."""
     return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\u0000")
@@ -67,7 +71,7 @@ def _without_mojibake(text: str) -> str:
 def _without_markup(text: str) -> str:
     if "<" in text and _MARKUP.search(text):
         return _html_to_text(_visible(text))
-    return _ENTITY.sub(_unescape, text) if "&" in text else text
+    return unescaped(text)
 
 
 def _unescape(entity: re.Match[str]) -> str:
@@ -92,7 +96,7 @@ def _visible(text: str) -> str:
     if _SURROGATE.search(text):
         raise Unusable(
             "The record holds a lone surrogate or a byte that is not valid in its encoding. "
-            "If it comes from a file in a rare encoding, set `encoding`."
+            "If it comes from a file that is not in UTF-8, set `encoding`."
         )
     return _INVISIBLE.sub("", _COLOUR_CODE.sub("", text))
 

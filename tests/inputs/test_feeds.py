@@ -204,6 +204,12 @@ def test_a_wrong_proxy_or_certificate_file_is_named(variable, value, follow, mon
     assert "hush" not in str(refusal.value)
 
 
+def test_a_list_is_read_in_the_encoding_that_it_declares(tmp_path):
+    text = '<?xml version="1.0" encoding="ISO-8859-1"?><opml><outline xmlUrl="https:&#x2F;/n.example/été?a&#61;1"/>'
+    (tmp_path / "a.opml").write_text(text, encoding="latin-1")
+    assert read_opml(tmp_path / "a.opml") == ["https://n.example/été?a=1"]
+
+
 def test_a_list_without_feeds_is_refused(tmp_path):
     with pytest.raises(ForeshockError, match="cannot be read"):
         read_opml(tmp_path / "a.opml")

@@ -86,6 +86,8 @@ def test_a_folder_gives_its_data_files_in_order(tmp_path):
 def test_a_missing_path_or_an_empty_folder_is_refused_before_anything_is_read(tmp_path, demo_file):
     with pytest.raises(ForeshockError, match=r"no file or folder .*gone\.csv"):
         read_files([demo_file, tmp_path / "gone.csv"], Parser())
+    with pytest.raises(ForeshockError, match="cannot be read"):
+        read_files([tmp_path / ("long" * 100)], Parser())
     with pytest.raises(ForeshockError, match="holds no file"):
         read_files([tmp_path], Parser())
 
@@ -102,15 +104,37 @@ def test_the_setting_settles_the_order(order, month, tmp_path):
     assert article.published_at.month == month
 
 
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [
+        ("cp1250", "Burmistrz Łodzi otworzył nową zaporę"),
+        ("cp1251", "Мэр города открыл новую плотину"),
+        ("cp1254", "Belediye başkanı yeni barajı açtı"),
+        ("cp932", "フェリーのストライキが二日目に入る"),
+        ("mac-roman", "Grève à Orléans : l’été sera long"),
+    ],
+)
+def test_a_table_in_a_legacy_encoding_is_read_right_and_the_guess_is_told(encoding, title, tmp_path, caplog):
+    [article] = read(tmp_path / "a.csv", f"date,title\n2024-03-02,{title}\n".encode(encoding))
+    assert article.title == title
+    [notice] = caplog.messages
+    assert encoding in notice and "`encoding`" in notice
+
+
 def test_a_rare_encoding_can_be_named(tmp_path):
-    [article] = read(tmp_path / "a.csv", "date,title\n2024-03-02,洪水警報".encode("shift_jis"), encoding="shift_jis")
+    [article] = read(tmp_path / "a.csv", "date,title\n2024-03-02,洪水警報".encode("euc_jp"), encoding="euc_jp")
     assert article.title == "洪水警報"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_a_first_accent_far_down_a_table_is_read_right(encoding, tmp_path):
+def test_a_named_encoding_that_does_not_fit_is_told(tmp_path):
+    [reject] = read(tmp_path / "a.csv", as_csv(), encoding="utf-16")
+    assert "`encoding`" in reject.reason
+
+
+def test_a_first_accent_far_down_a_table_is_read_as_utf8_or_names_the_setting(tmp_path):
     text = "date,title\n" + f"2024-03-02,{'Dam opens. ' * 1000}\n" * 200 + "2024-03-03,“Café” shuts\n"
-    assert read(tmp_path / "a.csv", text.encode(encoding))[-1].title == "“Café” shuts"
+    assert read(tmp_path / "a.csv", text)[-1].title == "“Café” shuts"
+    assert "`encoding`" in read(tmp_path / "a.csv", text.encode("cp1252"))[-1].reason
 
 
 def test_one_stray_byte_does_not_garble_a_utf8_table(tmp_path):
@@ -224,6 +248,11 @@ def test_a_saved_feed_of_any_kind_gives_the_same_article(kind, tmp_path):
     moment = datetime(2024, 3, 2, 6, 30, tzinfo=UTC)
     expected = Article("1", moment, "Grève & port", "Crews stayed.", "Écho", "https://n.example/a")
     assert read(tmp_path / "feed", SAVED_FEEDS[kind]) == [expected]
+
+
+def test_a_feed_that_was_saved_as_utf16_is_read_whatever_it_declares(tmp_path):
+    document = rss(item(1, "It’s over")).replace("?>", ' encoding="UTF-8"?>')
+    assert [article.title for article in read(tmp_path / "a.xml", document.encode("utf-16"))] == ["It’s over"]
 
 
 def test_faults_in_a_feed_cost_only_their_items(tmp_path):

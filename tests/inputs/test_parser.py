@@ -63,6 +63,8 @@ def test_every_spelling_of_a_date_gives_the_same_moment_on_any_machine(spelling,
         ("2024-02-30", "cannot be read"),
         ("2024-03-21 14:30 IST", "IST"),
         (1e300, "cannot be read"),
+        *((number, "neither YYYYMMDD") for number in ("21032024", "240321", "21.03", 45372)),
+        *((days, "more than one day") for days in ("March 5-7, 2024", "5 à 7 mars 2024", ["2024-03-02", "2024-03-03"])),
         (-5, "cannot be read"),
         ("0001-01-01T00:00:00Z", "before"),
         ("2099-01-01", "future"),
@@ -118,7 +120,7 @@ def test_a_derived_id_is_shared_by_repeats_alone():
     others = [{}, {"title": "Dam opens"}, {"date": "2024-03-22"}, {"source": "Post"}]
     others += [{"url": home}, {"url": home, "title": "Dam opens"}, {"id": "N/A", "title": "Rye is dear"}]
     assert len({parse(**fields).id for fields in others}) == len(others)
-    assert parse(id="N/A").id == parse().id
+    assert {parse(id=lost).id for lost in ("N/A", "#REF!", "1.23457E+18", "1,23457E+18")} == {parse().id}
 
 
 def test_a_given_id_is_kept():
@@ -139,6 +141,8 @@ def test_a_missing_source_is_the_host_of_the_address():
         ("Crews stayed… [+4274 chars]", "Crews stayed…"),
         ("Crews stayed. The post Ferry strike appeared first on Harbour Post.", "Crews stayed."),
         ("GrÃ¨ve Ã\xa0 OrlÃ©ans", "Grève à Orléans"),
+        ("Gr√®ve ‚Äì l‚Äô√©t√©", "Grève – l’été"),
+        ("The root √π", "The root √π"),
         ("« Un été\xa0» raté…»", "« Un été » raté…»"),
         ("Gre\u0300ve \x1b[32mverte\x1b[0m\u200b", "Grève verte"),
         ("வெள்ளம் 洪水 می\u200cرود", "வெள்ளம் 洪水 می\u200cرود"),
@@ -226,12 +230,13 @@ def test_a_reject_in_a_message_says_where_it_was():
     ("payload", "cause"),
     [
         (b" ", "empty"),
+        (b'{"title": {"0": "Dam opens"}, "date": {"0": 1711031400000}}', 'orient="records"'),
         (b"[7]", "not a JSON object"),
         (b'{"status": "error", "message": "Too many requests"}', "Too many requests"),
         (b" " * (MAX_REQUEST_BYTES + 1), "20 MB"),
         (b"{}\n" * 1_000_000, "200,000 records"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_message_without_articles_says_why(payload, cause):
     [reject] = Parser().parse_message(payload, "test", "1")
