@@ -34,7 +34,7 @@ _HEAD_BYTES = 1_000_000
 _JSON = re.compile(r'\A[\s\x1e]*+(?:\{|\[\s*+\W)|^(?:\[\s*+)?\{\s*+"', re.MULTILINE)
 # What spreadsheets save. With more to choose from, a few accents are too little to tell them apart.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
     *("cp874", "cp932", "cp949", "gb18030", "big5"),
 )
@@ -110,10 +110,8 @@ def _is_json(opening: str, fields: Fields) -> bool:
 
 
 def _encoding(head: bytes) -> str:
-    guess = chardet.detect(
-        head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES, no_match_encoding=None, compat_names=False
-    )
-    return guess["encoding"] or "utf-8"
+    guess = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES, compat_names=False)
+    return "utf-8" if guess["encoding"] in (None, "ascii") else str(guess["encoding"])
 
 
 @cache  # a file may be read twice

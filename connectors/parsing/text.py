@@ -23,7 +23,7 @@ _INVISIBLE = re.compile("[\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 # UTF-8 that was read as Windows-1252 ("Ã©") or Mac Roman ("√©") on its way. ftfy is too slow to be shown every text.
 _TAIL = "[\x80-¿ŒœŠšŸŽžƒˆ˜–-›€™]"
-_MOJIBAKE = re.compile(f"[Â-ð]{_TAIL}(?:(?<=[Â-ß].)|{_TAIL})|√[^\0-\x7f]|‚Ä|¬[†´ª∞£]")
+_MOJIBAKE = re.compile(f"[Â-ð]{_TAIL}(?:(?<=[Â-ß].)|{_TAIL})|[¬√ƒ≈‚][^\0-\x7f]")
 _MARKS = re.compile(r"[^\w\s\0-\x7f]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What feeds and APIs append where they cut a text short.
