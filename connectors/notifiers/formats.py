@@ -3,10 +3,12 @@
 import html
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
+
+import httpx
 
 from connectors.notifiers import Digest, Message
 from connectors.notifiers.summary import Summary, summarise
@@ -26,7 +28,7 @@ class Format:
     drafts: Callable[[Message, datetime], Iterator[Any]]
     largest_body: int = LARGEST_BODY
     interval_s: float = 0.0  # between messages
-    query: Mapping[str, str] = field(default_factory=dict)
+    address: Callable[[httpx.URL], httpx.URL] = httpx.URL  # where to post, given the URL that was configured
 
     def body(self, message: Message, now: datetime) -> bytes:
         for draft in self.drafts(message, now):
@@ -122,6 +124,14 @@ def _discord(message: Message, _: datetime) -> Iterator[Any]:
             yield {"content": content, "allowed_mentions": {"parse": []}}
 
 
+def _discord_address(url: httpx.URL) -> httpx.URL:
+    """Without `wait`, a lost message is no error. Without a version, as Discord hands its URLs out, Retry-After may be
+    in milliseconds: https://github.com/discord/discord-api-docs/issues/2360
+    """
+    path = re.sub(rb"^/api/webhooks/", b"/api/v10/webhooks/", url.raw_path)
+    return url.copy_with(raw_path=path).copy_merge_params({"wait": "true"})
+
+
 def _alertmanager(message: Message, now: datetime) -> Iterator[Any]:
     """Labels are an alert's identity, so a retry is the same alert."""
     labels = {"alertname": "ForeshockNews", "severity": "info", "id": message.id}
@@ -145,6 +155,6 @@ FORMATS = {
     # A message a second. Blocks are refused from about 13,000 characters: https://github.com/slackapi/bolt-js/issues/2509
     "slack": Format(_slack, largest_body=12_000, interval_s=1.0),
     "teams": Format(_teams, interval_s=0.25),  # four requests a second
-    "discord": Format(_discord, interval_s=0.5, query={"wait": "true"}),  # without it, a lost message is no error
+    "discord": Format(_discord, interval_s=0.5, address=_discord_address),
     "alertmanager": Format(_alertmanager),
 }

@@ -22,9 +22,7 @@ TIMEOUT_S = 15.0  # the low end of what Standard Webhooks recommends
 class HttpNotifier:
     def __init__(self, url: str, format: str, secrets: Sequence[str] = (), timeout_s: float = TIMEOUT_S) -> None:
         self._format = FORMATS[format]
-        self._url = httpx.URL(url)
-        if self._format.query:
-            self._url = self._url.copy_merge_params(self._format.query)
+        self._url = self._format.address(httpx.URL(url))
         self._signers = [Webhook(secret) for secret in secrets]
         self._timeout_s = timeout_s
         self._next_send = 0.0

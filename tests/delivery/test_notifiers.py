@@ -125,6 +125,12 @@ def test_discord_gets_2000_characters_with_mentions_off_and_is_asked_to_confirm(
     assert f"and {100 - content.count('[Read]')} more" in content
 
 
+def test_discord_is_asked_for_a_version_whose_retry_after_is_in_seconds(receive):
+    receiver = receive()
+    HttpNotifier(f"http://127.0.0.1:{receiver.port}/api/webhooks/1/a", "discord").send(ALERT)
+    assert receiver.requests[0].path == "/api/v10/webhooks/1/a?wait=true"
+
+
 def test_teams_gets_an_adaptive_card_without_markdown():
     (attachment,) = payload("teams", ALERT)["attachments"]
     assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
