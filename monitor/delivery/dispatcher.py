@@ -86,7 +86,10 @@ class Dispatcher:
             waiting = outbox.totals(session, now)
             for name in waiting:
                 outbox.end_back_off(session, name, now)  # a restart is often the cure
-        for name in sorted(waiting.keys() - {courier.route.name for courier in self._couriers}):
+            departed = sorted(waiting.keys() - {courier.route.name for courier in self._couriers})
+            for name in departed:  # or what is held for them could be neither listed, moved nor discarded
+                outbox.release(session, name, ["daily", "catch_up"], now)
+        for name in departed:
             log.warning("Alerts wait for %s, which is no longer configured. See `foreshock failures`.", name)
         for courier in self._couriers:
             courier.start()

@@ -193,6 +193,14 @@ def test_alerts_for_an_endpoint_that_left_the_settings_are_kept(store, dispatch,
     assert receiver.ids == ["e1"]
 
 
+def test_a_digest_for_an_endpoint_that_left_the_settings_is_listed_and_can_be_discarded(store, dispatch, receive):
+    old = [event(id, timestamp=LONG_AGO) for id in ("e1", "e2")]
+    close_window(store, dispatch(receive(), each_alert=False, started=False), *old)
+    dispatch()
+    assert [row["id"] for row in failures(store)] == ["e1", "e2"]
+    assert len(write(store, outbox.discard, id="e1")) == 2
+
+
 class Recorder:
     def __init__(self, *errors):
         self.errors, self.events = list(errors), []
