@@ -40,11 +40,15 @@ def checked_secret(secret: SecretStr) -> SecretStr:
     return secret
 
 
-def _listed(value: Any) -> Any:
+def listed_urls(value: Any) -> Any:
     """One string may stand for a list: in JSON, or with spaces between its URLs."""
     if not isinstance(value, str):
         return value
     return json.loads(value) if value.lstrip().startswith("[") else re.split(r",?\s+|,(?=https?://)", value.strip())
+
+
+def in_lower_case(choice: Any) -> Any:
+    return choice.strip().lower() if isinstance(choice, str) else choice
 
 
 def _checked_names(endpoints: Any) -> Any:
@@ -84,10 +88,12 @@ class Endpoint(BaseModel):
 
     url: Url | None = Field(default=None, repr=False, description="Where to send.")
     url_env: Variable | None = Field(default=None, description="The environment variable that holds the URL.")
-    format: FormatName | None = Field(default=None, description="Default: told from the URL, or else json.")
+    format: Annotated[FormatName | None, BeforeValidator(in_lower_case)] = Field(
+        default=None, description="Default: told from the URL, or else json."
+    )
     secret: Secret | None = Field(default=None, description="Signs what is sent. Default for json: webhook_secret.")
     secret_env: Variable | None = Field(default=None, description="The environment variable that holds the secret.")
-    events: list[EventType] = Field(
+    events: list[Annotated[EventType, BeforeValidator(in_lower_case)]] = Field(
         default=[EventType.EMERGED], min_length=1, description="The types of event to send."
     )
     watches: bool = Field(default=True, description="Also send what the watched phrases match.")
@@ -108,7 +114,7 @@ class Endpoint(BaseModel):
 
 
 class DeliverySettings(BaseModel):
-    webhook: Annotated[list[Url], NoDecode, BeforeValidator(_listed)] = Field(
+    webhook: Annotated[list[Url], NoDecode, BeforeValidator(listed_urls)] = Field(
         [], repr=False, description="URLs that get an alert for each new topic."
     )
     webhook_secret: Secret | None = Field(

@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic_settings import NoDecode
+
+from monitor.settings.delivery import in_lower_case, listed_urls
 
 if TYPE_CHECKING:
     from connectors.parsing import Parser
@@ -24,13 +27,15 @@ class InputSettings(BaseModel):
     fields: dict[Literal["id", "published_at", "title", "body", "source", "url"], str] = Field(
         default_factory=dict, description="Where a record keeps each field, if not under a usual name: meta.date."
     )
-    date_order: Literal["day-first", "month-first"] | None = Field(
+    date_order: Annotated[Literal["day-first", "month-first"] | None, BeforeValidator(in_lower_case)] = Field(
         None, description="How to read 03/04/2024: day-first or month-first. Default: as the file's other dates show."
     )
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = Field(
         None, description="The encoding of CSV and JSON files. Default: detected."
     )
-    feed: list[str] = Field(default_factory=list, repr=False, description="URLs of RSS, Atom or JSON feeds to poll.")
+    feed: Annotated[list[str], NoDecode, BeforeValidator(listed_urls)] = Field(
+        default_factory=list, repr=False, description="URLs of RSS, Atom or JSON feeds to poll."
+    )
     opml: list[Path] = Field(default_factory=list, description="OPML files that list feeds to poll.")
     feed_interval_s: float = Field(300, ge=1, le=86_400, description="Seconds between two requests to one feed.")
     feed_timeout_s: float = Field(30, gt=0, le=600, description="Seconds that one request to a feed may take in all.")

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import pyarrow as pa
 from fastapi import APIRouter, HTTPException, Query
+from pydantic import BeforeValidator
 
 from monitor.site import schemas, views
 from monitor.site.listing import Listing
@@ -22,6 +23,8 @@ from state.watchlist import watchlist
 
 State = Literal["waiting", "outlier", "dormant", "converted", "member", "fallen_out"]
 TopicFilter = Annotated[int | None, Query(ge=0, le=LARGEST_ID)]
+# Left to itself, pydantic reads 20240401 as seconds since 1970.
+Moment = Annotated[datetime | None, BeforeValidator(datetime.fromisoformat)]
 Sought = Annotated[str, Query(max_length=LONGEST_PHRASE, pattern=r"\S")]
 
 
@@ -53,8 +56,8 @@ def _alerts(router: APIRouter, services: Services) -> None:
         listing: Listing,
         type: EventType = EventType.EMERGED,
         topic_id: TopicFilter = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
+        since: Moment = None,
+        until: Moment = None,
     ) -> Any:
         """Events of one type, newest first, from `since` up to but not including `until`."""
         rows = _rows(services, alerts.alerts, type=type, topic_id=topic_id, since=_text(since), until=_text(until))

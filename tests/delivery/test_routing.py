@@ -169,9 +169,17 @@ def test_a_url_and_a_secret_may_come_from_variables(store, dispatch, receive, mo
 
 
 @pytest.mark.parametrize("value", [f"{URL}1 {URL}2", f"{URL}1,{URL}2", f"{URL}1, {URL}2\n", f'["{URL}1", "{URL}2"]'])
-def test_a_variable_may_list_webhooks_as_people_write_them(monkeypatch, value):
+def test_a_variable_may_list_urls_as_people_write_them(monkeypatch, value):
     monkeypatch.setenv("FORESHOCK_WEBHOOK", value)
-    assert load_settings().webhook == [f"{URL}1", f"{URL}2"]
+    monkeypatch.setenv("FORESHOCK_FEED", value)
+    assert load_settings().webhook == load_settings().feed == [f"{URL}1", f"{URL}2"]
+
+
+def test_a_choice_may_be_typed_in_any_letter_case():
+    desk = {"url": URL, "format": "Slack", "events": ["Signal.Weak"]}
+    settings = load_settings(endpoints={"desk": desk}, date_order="Day-First")
+    desk = settings.endpoints["desk"]
+    assert (desk.format, desk.events, settings.date_order) == ("slack", [EventType.WEAK_SIGNAL], "day-first")
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ def test_alerts_are_the_stored_events_newest_first(demo, stored):
             assert alert[name] == event["data"][name]
     moment = alerts[2]["timestamp"]
     assert items(demo, "alerts", since=moment) + items(demo, "alerts", until=moment[:10]) == alerts
+    assert items(demo, "alerts", since=moment[:10].replace("-", "")) == items(demo, "alerts", since=moment)
 
 
 def test_topics_and_articles_agree_with_the_views_that_read_the_whole_log(demo, stored):
@@ -229,6 +230,7 @@ def test_a_phrase_is_watched_once_and_only_so_many_are(own, state):
         ("GET", "/api/articles?limit=5000", None, 422, "limit"),
         ("GET", "/api/articles?order=1;DROP", None, 422, "order"),
         ("GET", "/api/alerts?since=yesterday", None, 422, "since"),
+        ("GET", "/api/alerts?until=2024", None, 422, "until"),
         ("GET", "/api/search/topics?q=%20", None, 422, "q"),
         ("GET", "/api/nothing", None, 404, "no page"),
         ("GET", "/article?id=%00%ff", None, 404, "no such article"),
