@@ -13,6 +13,7 @@ DateOrder = Literal["day-first", "month-first"]
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})?")
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)(?: ?([/.-]) ?| )(\d\d?)(?: ?\2 ?| (?=\d{4}))(\d{4}|\d\d)(?![\d:])")
+_DOTTED_TIME = re.compile(r"(\d\d\D{0,7} )(\d\d?(?:\.\d\d){1,2})(?= ?[A-Za-z+]|$)")  # after a date
 _SHORT_HOUR = re.compile(r" (?=\d:)")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _LONGEST = 100
@@ -67,6 +68,8 @@ def _from_text(text: str, order: DateOrder | None) -> datetime:
         if len(number.partition(".")[0]) == 5:  # a spreadsheet's count of days, from a cell that lost its format
             return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(number) * 86_400))
         return _from_number(number)
+    if "." in text and ":" not in text:  # fromisoformat would read 14.30 as 0.3 seconds past 14:00
+        text = _DOTTED_TIME.sub(lambda clock: clock[1] + clock[2].replace(".", ":"), text)
     try:
         return datetime.fromisoformat(text)
     except ValueError:

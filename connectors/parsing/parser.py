@@ -24,7 +24,7 @@ from state.records import Article, ForeshockError, Reject, iso
 _AHEAD_S = 36 * 3600
 # A spreadsheet saves a long number as 1.23457E+18, which many articles then share.
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
-_TIME_OF_DAY = re.compile(r"\d\d? ?[:h] ?\d\d")
+_TIME_OF_DAY = re.compile(r"\d\d?(?: ?[:h.] ?\d\d| ?[ap]\.?m)", re.IGNORECASE)
 
 
 def to_message(article: Article) -> bytes:

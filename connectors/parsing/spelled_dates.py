@@ -47,7 +47,6 @@ _REWRITES = (
     (re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)"), ""),  # dateutil reads GMT+1 as POSIX does: one hour *behind*
     (re.compile(r"(?<=\d) ?h ?(\d\d)\b"), r":\1"),
     (re.compile(r"(?<=\d)er\b|(?<=\d)\.(?= [A-Za-z]{3})"), ""),
-    (re.compile(r"(?<= )(\d\d?)\.(\d\d)(?= ?[ap]m\b|$)", re.IGNORECASE), r"\1:\2"),
     (re.compile(r"\b([ap])\.m\.", re.IGNORECASE), r"\1m"),
     (re.compile(r"\b(?:le|a las|a|as|de|um|uhr|alle|the)\b|\s[-–|]\s|^'", re.IGNORECASE), " "),
     (re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]"), r"\1-\2-\3 "),

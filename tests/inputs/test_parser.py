@@ -40,6 +40,7 @@ def far_from_utc(monkeypatch):
         *("Thu Mar 21 2024 15:30:00 GMT+0100 (Central European Standard Time)", "Thu Mar 21 14:30:00 +0000 2024"),
         *("2024-03-21 15:30 CET", "2024-03-21 15:30 Europe/Paris", "March 21, 2024 10:30 AM ET"),
         *("2024-03-21 15:30:00 UTC+1", "2024-03-21t14:30:00z", "21 March 2024, 14:30", " 2024-03-21T14:30Z\n"),
+        *("2024-03-21 14.30", "21.03.2024 14.30.00", "21 March 2024 at 2.30pm", "21. März 2024, 15.30 Uhr MEZ"),
         *(datetime(2024, 3, 21, 14, 30), {"$date": "2024-03-21T14:30:00Z"}),  # noqa: DTZ001
     ],
     ids=str,
@@ -83,7 +84,8 @@ def test_1970_and_tomorrow_are_valid_dates():
 
 
 def test_a_column_for_the_time_of_day_joins_the_date():
-    assert parse(date="21/03/2024", Heure="14h30").published_at == MOMENT
+    assert parse(date="21/03/2024", Heure="14h30").published_at == parse(Uhrzeit="14.30").published_at == MOMENT
+    assert parse(time="9 AM").published_at.hour == 9
 
 
 @pytest.mark.parametrize(
