@@ -2,12 +2,13 @@
 
 import logging
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from kafka import errors
+from kafka import KafkaAdminClient, errors
 from kafka.net.compat import KafkaNetClient
+from kafka.structs import TopicPartition
 
 from state.records import ForeshockError
 
@@ -16,6 +17,10 @@ Client = TypeVar("Client")
 
 class KafkaUnavailable(ForeshockError):
     """A failure that may pass."""
+
+
+def lane_name(partition: TopicPartition) -> str:
+    return f"{partition.topic}/{partition.partition}"
 
 
 class _LastConnectionError(logging.Handler):
@@ -81,6 +86,22 @@ class Cluster:
             raise KafkaUnavailable(self.explain(cause or error)) from error
         finally:
             logger.removeHandler(last_error)
+
+    def describe(
+        self, admin: KafkaAdminClient, topics: Sequence[str]
+    ) -> tuple[dict[TopicPartition, str | None], dict[str, str]]:
+        """Each partition with its topic's id, and what is wrong with each topic that cannot be read."""
+        layout, missing = {}, {}
+        for topic in admin.describe_topics(list(topics)):
+            name, error = topic["name"], errors.for_code(topic["error_code"])
+            if error is errors.UnknownTopicOrPartitionError:
+                missing[name] = f"Kafka at {self.brokers} has no topic {name}"
+            elif error is not errors.NoError or not topic["partitions"]:
+                missing[name] = self.explain(error(name))
+            else:
+                for partition in topic["partitions"]:
+                    layout[TopicPartition(name, partition["partition_index"])] = topic.get("topic_id")
+        return layout, missing
 
     def explain(self, error: object) -> str:
         # kafka-python meets a SCRAM refusal that comes in the final message (RFC 5802, "e=") with a KeyError.

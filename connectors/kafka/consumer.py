@@ -9,16 +9,17 @@ import json
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, errors
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
-from connectors.kafka.cluster import Cluster, KafkaUnavailable
+from connectors.kafka.cluster import Cluster, KafkaUnavailable, lane_name
+from connectors.kafka.embedded import read_embedded
 from connectors.source import Lane, Parse, Poll, batch_of
-from state.records import Batch
+from state.records import Article, Batch, Embedding, Reject
 
 log = logging.getLogger(__name__)
 
@@ -34,12 +35,8 @@ class _Partition:
     backlog_end: int  # the end offset when it was assigned
 
 
-def _lane_name(partition: TopicPartition) -> str:
-    return f"{partition.topic}/{partition.partition}"
-
-
 def _cursor_name(partition: TopicPartition) -> str:
-    return f"kafka:{_lane_name(partition)}"
+    return f"kafka:{lane_name(partition)}"
 
 
 def _cursor(cursors: Mapping[str, str], partition: TopicPartition) -> dict[str, Any] | None:
@@ -72,7 +69,7 @@ class KafkaSource:
                 log.warning(
                     "The next offset is no longer in Kafka, so articles may have been missed. "
                     "Reading the partition from its beginning",
-                    extra={"input": _lane_name(partition), "offset": self._partitions[partition].offset},
+                    extra={"input": lane_name(partition), "offset": self._partitions[partition].offset},
                 )
                 self._cursors.pop(_cursor_name(partition), None)
         except KafkaUnavailable as error:
@@ -82,7 +79,7 @@ class KafkaSource:
         # Records that were fetched and not returned are dropped with the clients, and read again from the cursors.
         self.close()
         time.sleep(timeout_s)
-        names = [_lane_name(partition) for partition in self._partitions] or self._topics
+        names = [lane_name(partition) for partition in self._partitions] or self._topics
         return Poll(lanes=dict.fromkeys(names, Lane(caught_up=False, problem=self._problem)))
 
     def acknowledge(self, poll: Poll) -> None:
@@ -115,7 +112,8 @@ class KafkaSource:
     def _poll(self, timeout_s: float) -> Poll:
         records = self._consumer.poll(timeout_ms=timeout_s * 1000) if self._consumer else {}
         # Asked after the fetch, so that records are never filed under the id of a topic that has since been replaced.
-        layout, missing = self._describe()
+        self._admin = self._admin or self._cluster.connect(KafkaAdminClient)
+        layout, missing = self._cluster.describe(self._admin, self._topics)
         if layout != {partition: state.topic_id for partition, state in self._partitions.items()} or not self._consumer:
             records = {}
             self._assign(layout)
@@ -128,7 +126,7 @@ class KafkaSource:
         positions = {partition: self._consumer.position(partition, timeout_ms=0) for partition in self._partitions}
         batches = {}
         for partition, state in self._partitions.items():
-            arrived, name = records.get(partition, []), _lane_name(partition)
+            arrived, name = records.get(partition, []), lane_name(partition)
             # The position also passes transaction markers, which take offsets and are not records.
             offset = arrived[-1].offset + 1 if arrived else positions[partition] or state.offset
             if offset != state.offset:
@@ -147,21 +145,6 @@ class KafkaSource:
         if not any(lane.problem for name, lane in lanes.items() if name not in missing):
             self._problem = None
         return Poll(batches, lanes)
-
-    def _describe(self) -> tuple[dict[TopicPartition, str | None], dict[str, str]]:
-        """Each partition with its topic's id, and what is wrong with each topic that cannot be read."""
-        self._admin = self._admin or self._cluster.connect(KafkaAdminClient)
-        layout, missing = {}, {}
-        for topic in self._admin.describe_topics(self._topics):
-            name, error = topic["name"], errors.for_code(topic["error_code"])
-            if error is errors.UnknownTopicOrPartitionError:
-                missing[name] = f"Kafka at {self._cluster.brokers} has no topic {name}"
-            elif error is not errors.NoError or not topic["partitions"]:
-                missing[name] = self._cluster.explain(error(name))
-            else:
-                for partition in topic["partitions"]:
-                    layout[TopicPartition(name, partition["partition_index"])] = topic.get("topic_id")
-        return layout, missing
 
     def _assign(self, layout: Mapping[TopicPartition, str | None]) -> None:
         if self._consumer:
@@ -195,7 +178,7 @@ class KafkaSource:
             self._consumer.seek(partition, state.offset)
 
     def _resume_at(self, partition: TopicPartition, topic_id: str | None, beginning: int) -> int:
-        cursor, fields = _cursor(self._cursors, partition), {"input": _lane_name(partition)}
+        cursor, fields = _cursor(self._cursors, partition), {"input": lane_name(partition)}
         if not cursor:
             return beginning
         if cursor["topic_id"] != topic_id:
@@ -207,12 +190,15 @@ class KafkaSource:
 
     def _batch(self, partition: TopicPartition, records: Sequence[ConsumerRecord]) -> Batch:
         state = self._partitions[partition]
-        parsed = [
-            item
-            for record in records
-            if record.value is not None  # a tombstone, which marks a deletion in a compacted topic
-            for item in self._parse(record.value, _lane_name(partition), f"offset {record.offset}")
-        ]
+        parsed: list[Article | Reject] = []
+        embeddings: dict[Article, Embedding] = {}
+        for record in records:
+            place = lane_name(partition), f"offset {record.offset}"
+            if record.headers and (embedded := read_embedded(record.value, record.headers, *place)):
+                parsed += embedded[0]
+                embeddings |= embedded[1]
+            elif record.value is not None:  # None is a tombstone, which marks a deletion in a compacted topic
+                parsed += self._parse(record.value, *place)
         cursors = {_cursor_name(partition): json.dumps({"topic_id": state.topic_id, "offset": state.offset})}
         self._cursors |= cursors
-        return batch_of(parsed, cursors)
+        return replace(batch_of(parsed, cursors), embeddings=embeddings)

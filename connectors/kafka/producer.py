@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kafka import KafkaProducer, errors
@@ -24,7 +24,8 @@ _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 class Message:
     key: str
     value: bytes
-    headers: dict[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str | bytes] = field(default_factory=dict)
+    partition: int | None = None  # None leaves it to the key
 
 
 def article_message(article: Article) -> Message:
@@ -86,8 +87,9 @@ class Publisher:
         )
         futures = []
         for message in messages:
-            headers = [(name, value.encode()) for name, value in message.headers.items()]
-            futures.append(self._producer.send(self.topic, message.value, message.key.encode(), headers))
+            headers = [(name, one.encode() if isinstance(one, str) else one) for name, one in message.headers.items()]
+            key = message.key.encode()
+            futures.append(self._producer.send(self.topic, message.value, key, headers, message.partition))
         self._producer.flush(timeout=3 * self._cluster.timeout_s)
         too_large = []
         for message, future in zip(messages, futures, strict=True):

@@ -1,7 +1,8 @@
 """Commands that talk to Kafka or run the daemon."""
 
 import logging
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from monitor.cli import options
-from monitor.settings import load_settings
+from monitor.settings import Settings, load_settings
 from monitor.settings.service import ServiceSettings
 from state.records import ForeshockError
 
@@ -21,15 +22,33 @@ def _option(setting: str, metavar: str, note: str = "") -> typer.models.OptionIn
 
 
 Kafka = Annotated[str | None, _option("kafka", "HOST:PORT")]
+Topics = Annotated[list[str] | None, _option("topic", "NAME", "Repeatable.")]
+EmbeddedTopic = Annotated[str | None, _option("embedded_topic", "NAME")]
+LogFormat = Annotated[str | None, _option("log_format", "FORM")]
 Host = Annotated[str | None, _option("host", "ADDRESS", "Default: 127.0.0.1.")]
 Port = Annotated[int | None, _option("port", "N", f"Default: {ServiceSettings().port}.")]
+
+
+@contextmanager
+def _logged(settings: Settings) -> Iterator[None]:
+    """A service's last words go to its log, in the log's form."""
+    from monitor.daemon import logs
+
+    logs.configure(settings.log_format, settings.log_level)
+    try:
+        yield
+    except Exception as error:
+        expected = isinstance(error, ForeshockError)
+        logging.getLogger(__name__).error(error if expected else "Stopped by a fault", exc_info=not expected)
+        raise typer.Exit(1) from error
 
 
 @app.command()
 def run(
     config: options.Config = None,
     kafka: Kafka = None,
-    topic: Annotated[list[str] | None, _option("topic", "NAME", "Repeatable.")] = None,
+    topic: Topics = None,
+    embedded_topic: EmbeddedTopic = None,
     feed: Annotated[list[str] | None, Option(metavar="URL", help="An RSS, Atom or JSON feed. Repeatable.")] = None,
     opml: Annotated[list[Path] | None, Option(metavar="FILE", help="An OPML list of feeds. Repeatable.")] = None,
     webhook: options.Webhook = None,
@@ -53,21 +72,56 @@ def run(
     events_topic: Annotated[str | None, _option("events_topic", "NAME")] = None,
     host: Host = None,
     port: Port = None,
-    log_format: Annotated[str | None, _option("log_format", "FORM")] = None,
+    log_format: LogFormat = None,
 ) -> None:
     """Watch Kafka topics, feeds and POST /articles, and alert when a topic forms."""
     flags: dict[str, Any] = locals() | {"until_idle": None, "each_alert": each_alert or None}
     settings = load_settings(**flags)
 
-    from monitor.daemon import logs, service
+    from monitor.daemon import service
 
-    logs.configure(settings.log_format, settings.log_level)
-    try:
+    with _logged(settings):
         service.run(settings, until_idle=until_idle)
-    except Exception as error:
-        expected = isinstance(error, ForeshockError)
-        logging.getLogger(__name__).error(error if expected else "Stopped by a fault", exc_info=not expected)
-        raise typer.Exit(1) from error
+
+
+@app.command()
+def worker(
+    config: options.Config = None,
+    kafka: Kafka = None,
+    topic: Topics = None,
+    embedded_topic: EmbeddedTopic = None,
+    language: Annotated[str | None, Option(metavar="CODE", help="The stream's language: en, fr, ...")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="The store's model. Default: by language.")] = None,
+    text: Annotated[
+        str | None, Option(metavar="PART", help="As the store's: headline, body or both (default).")
+    ] = None,
+    worker_threads: Annotated[
+        int | None, Option("--threads", metavar="N", help=ServiceSettings.model_fields["worker_threads"].description)
+    ] = None,
+    host: Host = None,
+    worker_port: Annotated[
+        int | None, Option("--port", metavar="N", help=f"For metrics. Default: {ServiceSettings().worker_port}.")
+    ] = None,
+    log_format: LogFormat = None,
+) -> None:
+    """Parse and embed a share of Kafka's articles for the daemon. Start as many as are needed."""
+    settings = load_settings(**locals())
+    settings.check_workers()
+    if not (settings.model or settings.language):
+        raise ForeshockError(
+            "A worker sees too little of the stream to detect its language: give --language or --model."
+        )
+    try:
+        from monitor.worker import service
+    except ModuleNotFoundError as error:
+        if error.name not in ("aiokafka", "faust"):
+            raise
+        raise ForeshockError(
+            "Workers need the `scale` extra. In Foreshock's folder, run `make install EXTRAS=scale` "
+            "or `pip install '.[scale]'`, then run this command again."
+        ) from error
+    with _logged(settings):
+        service.run(settings)
 
 
 @app.command()

@@ -48,5 +48,6 @@ def configure(form: str | None, level: str) -> None:
     logging.captureWarnings(True)
     for package in ("monitor", "connectors", "state"):
         logging.getLogger(package).setLevel(level.upper())
-    # In an outage kafka-python logs every attempt. The daemon logs the cause once.
-    logging.getLogger("kafka").setLevel(logging.WARNING if level == "debug" else logging.CRITICAL)
+    # In an outage these log every attempt. Foreshock logs the cause once.
+    for client in ("kafka", "aiokafka"):
+        logging.getLogger(client).setLevel(logging.WARNING if level == "debug" else logging.CRITICAL)

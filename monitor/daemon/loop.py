@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 HTTP = "http"
 # With `until_idle`, how long every input must stay caught up, unless the grace period is shorter.
 _IDLE_S = 2.0
+_REFUSAL_WARNING_S = 600
 
 
 @dataclass(slots=True)
@@ -45,6 +46,7 @@ class Loop:
         self._stopping = False
         self._all_embedded = False
         self._problems: dict[str, tuple[str, float]] = {}  # by lane: the cause, and since when
+        self._refusals: dict[str, float] = {}  # by reason: when it was last logged
         self.readers = [Reader(name, source, self._wake) for name, source in sources.items()]
         self.inbox = Inbox(self._wake)
         self.totals = Totals()
@@ -101,6 +103,7 @@ class Loop:
             [article for _, batch in batches for article in batch.articles],
             [reject for _, batch in batches for reject in batch.rejects],
             cursors,
+            {article: embedding for _, batch in batches for article, embedding in batch.embeddings.items()},
         )
         ingested = self._pipeline.ingest(merged) if batches else None
         for arrival in arrivals:
@@ -174,11 +177,19 @@ class Loop:
         self.totals.repeats += ingested.repeats
         self.totals.rejects += ingested.rejects
         log.debug("Stored a batch", extra={"connector": connector, "articles": ingested.stored})
+        self._report_refusals(ingested.carried.refused)
         if batch.rejects:
             first = batch.rejects[0]
             self.totals.first_reject = self.totals.first_reject or f"{first.origin}, {first.position}: {first.reason}"
             fields = {"count": ingested.rejects, "input": first.origin, "position": first.position}
             log.warning("Rejected records", extra=fields | {"reason": first.reason})
+
+    def _report_refusals(self, refused: Mapping[str, int]) -> None:
+        now = time.monotonic()
+        self._refusals = {reason: at for reason, at in self._refusals.items() if now - at < _REFUSAL_WARNING_S}
+        if reason := next((reason for reason in refused if reason not in self._refusals), None):
+            self._refusals[reason] = now
+            log.warning("Refused the vectors that came with some articles, which are embedded here instead. %s", reason)
 
     def _report_boundary(self, closed: Closed) -> None:
         with self._pipeline.store.reading() as session:

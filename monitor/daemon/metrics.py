@@ -6,11 +6,11 @@ Counters and histograms count this process's work. Gauges are read at each scrap
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from connectors.source import Lane
+from monitor.daemon.instruments import WORK_BUCKETS, Instruments
 from monitor.delivery import Dispatcher
 from monitor.pipeline.core import Closed, Ingested
 from monitor.windows import Window
@@ -23,31 +23,33 @@ from state.store import Store
 LAST_ARTICLE_CURSOR = "last-article:"
 CONNECTORS = ("kafka", "feed", "http")
 _CONVERSION_KINDS = ("seeded", "reinforced")
-_WORK_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
 _LEAD_TIME_BUCKETS = tuple(hours * 3600 for hours in (0, 1, 3, 6, 12, 24, 48, 96, 168, 336, 720, 2160))
 
 
-class Metrics:
+class Metrics(Instruments):
     def __init__(self) -> None:
-        disable_created_metrics()  # they would double the series, and `process_start_time_seconds` says the same
-        self.registry = CollectorRegistry()
-        ProcessCollector(registry=self.registry)
+        super().__init__()
         self._stored = self._counter("articles_ingested", "New articles stored.", connector=CONNECTORS)
         self._repeats = self._counter("repeats", "Repeats and revisions of stored articles.", connector=CONNECTORS)
         self._rejects = self._counter("rejects", "Records that could not become articles.", connector=CONNECTORS)
+        self._carried = self._counter(
+            "carried_vectors", "Vectors that came with articles.", outcome=("used", "refused")
+        )
         self._late = self._counter("late_articles", "Articles taken in after their own window had closed.")
         self._conversions = self._counter("conversions", "Outliers that joined a topic.", kind=_CONVERSION_KINDS)
         self._fallen_out = self._counter("fallen_out", "Articles that fell out of a topic.")
         self._events = self._counter("events", "Events stored.", type=tuple(EventType))
         self._drifts = self._counter("outlier_drifts", "Boundaries at which the share of outliers was found to shift.")
-        self.embedding = self._histogram("embedding_duration", "Time to embed one batch.", _WORK_BUCKETS)
-        self._boundaries = self._histogram("boundary_duration", "Time to close one window.", _WORK_BUCKETS)
+        self.embedding = self._histogram("embedding_duration", "Time to embed one batch.", WORK_BUCKETS)
+        self._boundaries = self._histogram("boundary_duration", "Time to close one window.", WORK_BUCKETS)
         self._lead_times = self._histogram("lead_time", "Lead time of each topic.emerged.", _LEAD_TIME_BUCKETS)
 
     def count_ingest(self, connector: str, ingested: Ingested) -> None:
         self._stored.labels(connector).inc(ingested.stored)
         self._repeats.labels(connector).inc(ingested.repeats)
         self._rejects.labels(connector).inc(ingested.rejects)
+        self._carried.labels("used").inc(ingested.carried.used)
+        self._carried.labels("refused").inc(sum(ingested.carried.refused.values()))
 
     def count_boundary(self, closed: Closed, late: int) -> None:
         row = closed.outcome.rows["windows"].to_pylist()[0]
@@ -61,17 +63,6 @@ class Metrics:
             self._events.labels(event.type).inc()
             if event.type is EventType.EMERGED:
                 self._lead_times.observe(event.data["lead_time_hours"] * 3600)
-
-    def _counter(self, name: str, text: str, **labels: tuple[str, ...]) -> Counter:
-        """With one label at most. Its values start at 0, or `increase` would miss the first count."""
-        counter = Counter(f"foreshock_{name}_total", text, list(labels), registry=self.registry)
-        for values in labels.values():
-            for value in values:
-                counter.labels(value)
-        return counter
-
-    def _histogram(self, name: str, text: str, buckets: tuple[float, ...]) -> Histogram:
-        return Histogram(f"foreshock_{name}_seconds", text, buckets=buckets, registry=self.registry)
 
 
 def _gauge(name: str, text: str, value: float | None) -> Metric:

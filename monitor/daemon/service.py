@@ -1,18 +1,19 @@
 """Putting the daemon together from its settings, and taking it apart again."""
 
 import logging
-import signal
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 
 from connectors.kafka.consumer import KafkaSource
+from connectors.kafka.lag import BehindWorkers
 from connectors.kafka.notifier import KafkaNotifier
 from connectors.kafka.producer import Publisher, Relay, articles_of, rejects_of
 from connectors.source import Source
 from monitor.access import LocalQueries, hold_store
 from monitor.daemon.loop import Loop
 from monitor.daemon.metrics import InputGauges, Metrics, OutboxGauges, StoreGauges
+from monitor.daemon.signals import stopping_on_signals
 from monitor.delivery import Dispatcher
 from monitor.maintenance.forget import Upkeep
 from monitor.pipeline.core import Pipeline
@@ -67,7 +68,7 @@ def run(settings: Settings, *, until_idle: bool) -> None:
         dispatcher.start()
         stack.callback(dispatcher.stop)
 
-        with _stopping_on_signals(loop):
+        with stopping_on_signals(loop.stop):
             log.info("Started", extra={"url": server.url, "window": str(window), "connectors": [*sources, "http"]})
             patience_s = settings.kafka_timeout.total_seconds()
             checks = [server.check, dispatcher.check, upkeep.step]
@@ -95,16 +96,21 @@ def _check_topics(settings: Settings, until_idle: bool) -> None:
         raise ForeshockError("--publish-topic takes what is polled from feeds: give --feed or --opml.")
     if settings.dead_letter_topic and not settings.topic:
         raise ForeshockError("--dead-letter-topic takes the rejects of --topic, which is not given.")
+    if settings.embedded_topic:
+        settings.check_workers()
     for name in written:
-        if name in settings.topic:
+        if name in (*settings.topic, settings.embedded_topic):
             raise ForeshockError(f"The topic {name} is read as articles, so it cannot also take rejects or events.")
 
 
 def _sources(settings: Settings, cursors: Mapping[str, str]) -> dict[str, Source]:
     sources: dict[str, Source] = {}
     if settings.topic:
-        parse = settings.parser().parse_message
-        sources["kafka"] = KafkaSource(settings.cluster(), settings.topic, settings.kafka_group, parse, cursors)
+        cluster, parse, embedded = settings.cluster(), settings.parser().parse_message, settings.embedded_topic
+        topics = [embedded] if embedded else settings.topic
+        sources["kafka"] = KafkaSource(cluster, topics, settings.kafka_group, parse, cursors)
+        if embedded:
+            sources["kafka"] = BehindWorkers(sources["kafka"], cluster, settings.topic, embedded, settings.worker_group)
     if feeds := settings.feed_source(cursors):
         sources["feed"] = feeds
     relays = (("kafka", settings.dead_letter_topic, rejects_of), ("feed", settings.publish_topic, articles_of))
@@ -112,22 +118,3 @@ def _sources(settings: Settings, cursors: Mapping[str, str]) -> dict[str, Source
         if topic and connector in sources:
             sources[connector] = Relay(sources[connector], Publisher(settings.cluster(), topic), select)
     return sources
-
-
-@contextmanager
-def _stopping_on_signals(loop: Loop) -> Iterator[None]:
-    """The first signal stops the loop between transactions. A second ends the process at once, which is safe too."""
-
-    def stop(*_: object) -> None:
-        loop.stop()
-        for number in previous:
-            signal.signal(number, signal.SIG_DFL)
-
-    previous = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
-    for number in previous:
-        signal.signal(number, stop)
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -1,4 +1,4 @@
-"""The settings for the daemon: Kafka, event time, HTTP and logs."""
+"""The settings for the daemon and its workers: Kafka, event time, HTTP and logs."""
 
 import re
 import ssl
@@ -62,6 +62,9 @@ class ServiceSettings(BaseModel):
     publish_topic: Topic | None = Field(None, description="A Kafka topic for the articles polled from feeds.")
     dead_letter_topic: Topic | None = Field(None, description="A Kafka topic for the messages that are rejected.")
     events_topic: Topic | None = Field(None, description="A Kafka topic for every event.")
+    embedded_topic: Topic | None = Field(
+        None, description="The Kafka topic through which workers pass the articles of `topic` on to the daemon."
+    )
     kafka_group: str = Field("foreshock", min_length=1, description="The group under which lag tools see the offsets.")
     kafka_compression: Literal["none", "gzip", "snappy", "lz4", "zstd"] = Field(
         "gzip", description="How what is written to Kafka is compressed: none, gzip, snappy, lz4 or zstd."
@@ -78,6 +81,10 @@ class ServiceSettings(BaseModel):
     )
     kafka_username: str | None = Field(None, description="The SASL user.")
     kafka_password: SecretStr | None = Field(None, description="The SASL password.")
+
+    worker_group: str = Field("foreshock-workers", min_length=1, description="The Kafka group that workers share.")
+    worker_threads: int | None = Field(None, ge=1, description="A worker's embedding threads. Default: one a core.")
+    worker_port: int = Field(8378, ge=0, le=65535, description="The port for a worker's metrics. 0 picks a free one.")
 
     lateness: Duration = Field(
         timedelta(minutes=10), description="How long after its end a window stays open for stragglers."
@@ -119,6 +126,14 @@ class ServiceSettings(BaseModel):
             self.kafka_username,
             self.kafka_password.get_secret_value() if self.kafka_password else None,
         )
+
+    def check_workers(self) -> None:
+        if not (self.topic and self.embedded_topic):
+            raise ForeshockError("Workers need both --topic NAME to read and --embedded-topic NAME to write to.")
+        if self.embedded_topic in self.topic:
+            raise ForeshockError(f"Workers cannot both read and write the topic {self.embedded_topic}.")
+        if self.worker_group == self.kafka_group:
+            raise ForeshockError("`worker_group` and `kafka_group` must differ.")
 
     def _tls(self) -> ssl.SSLContext | None:
         # kafka-python drops a scheme in silence, and would send the password in the clear to SASL_SSL://host.

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import ssl
 import struct
 import subprocess
 import threading
@@ -10,10 +11,12 @@ import uuid
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 
+import trustme
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from tests.delivery.receiver import eventually
 
+PASSWORD = "open-sesame"
 _SASL_HANDSHAKE, _SASL_AUTHENTICATE = 17, 36
 
 
@@ -149,9 +152,11 @@ class Gateway:
                     if key == _SASL_HANDSHAKE:
                         reply = request[4:8] + struct.pack(">hih", 0, 1, 5) + b"PLAIN"
                     elif key == _SASL_AUTHENTICATE:
-                        assert version == 2
-                        authenticated = b"\0" + self._credentials + b"\0" in request
-                        reply = request[4:8] + struct.pack(">bhbbqb", 0, 0 if authenticated else 58, 0, 1, 0, 0)
+                        authenticated = request.rstrip(b"\0").endswith(b"\0" + self._credentials)
+                        code = 0 if authenticated else 58
+                        # aiokafka asks in version 1, and kafka-python in version 2.
+                        body = {1: (">hhiq", code, -1, 0, 0), 2: (">bhbbqb", 0, code, 0, 1, 0, 0)}[version]
+                        reply = request[4:8] + struct.pack(*body)
                     elif authenticated or key == 18:  # ApiVersions comes before SASL
                         _send(broker, request)
                         reply = _receive(broker)
@@ -190,3 +195,31 @@ def behind_gateway(client_options=None, **options):
         Broker(f"127.0.0.1:{gateway.port}", **(client_options or {})) as broker,
     ):
         yield broker, gateway
+
+
+@contextmanager
+def secured(folder):
+    """Yield a broker that asks for TLS, a client certificate and a password, and the settings that it lets in."""
+    authority, server = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(server)
+    authority.configure_trust(server)
+    server.verify_mode = ssl.CERT_REQUIRED
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("foreshock.test").private_key_and_cert_chain_pem.write_to_path(folder / "client.pem")
+    settings = {
+        "kafka_ca_file": folder / "ca.pem",
+        "kafka_cert_file": folder / "client.pem",
+        "kafka_sasl_mechanism": "PLAIN",
+        "kafka_username": "reader",
+        "kafka_password": PASSWORD,
+    }
+    client = {
+        "security_protocol": "SASL_SSL",
+        "ssl_cafile": settings["kafka_ca_file"],
+        "ssl_certfile": settings["kafka_cert_file"],
+        "sasl_mechanism": "PLAIN",
+        "sasl_plain_username": "reader",
+        "sasl_plain_password": PASSWORD,
+    }
+    with behind_gateway(client, tls=server, credentials=b"reader\0" + PASSWORD.encode()) as (broker, _):
+        yield broker, settings

@@ -69,16 +69,17 @@ def running_loop(state, make_source, *, lateness=timedelta(0), grace_s=0.3, wind
             finished.result()
 
 
-class Daemon:
-    """`foreshock run`, on a free port."""
+class Service:
+    """A command that logs and serves metrics, on a free port."""
 
-    def __init__(self, state, *arguments, env=None, program=("-m", "monitor")):
+    def __init__(self, *arguments, env=None, program=("-m", "monitor"), **options):
         self.logs = []
         self.process = subprocess.Popen(
-            [sys.executable, *program, "run", "--state", state, "--port", "0", *map(str, arguments)],
+            [sys.executable, *program, *map(str, arguments), "--port", "0"],
             stderr=subprocess.PIPE,
             text=True,
             env=os.environ | {"FORESHOCK_WEBHOOK_SECRET": SECRET} | (env or {}),
+            **options,
         )
         self.lines = []
         self._reader = threading.Thread(target=self._read_logs, daemon=True)
@@ -130,3 +131,8 @@ class Daemon:
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
         return self.wait()
+
+
+class Daemon(Service):
+    def __init__(self, state, *arguments, **options):
+        super().__init__("run", "--state", state, *arguments, **options)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import ssl
 import threading
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,7 +9,6 @@ from datetime import UTC, datetime, timedelta
 from functools import partialmethod
 
 import pytest
-import trustme
 from kafka import KafkaConsumer, TopicPartition
 
 from connectors.kafka.cluster import Cluster, KafkaUnavailable
@@ -21,7 +19,7 @@ from connectors.parsing import Parser
 from monitor.settings import load_settings
 from state.records import Article
 from tests.delivery.receiver import eventually
-from tests.service.brokers import Broker, behind_gateway, free_port, tansu
+from tests.service.brokers import Broker, behind_gateway, free_port, secured, tansu
 from tests.service.daemons import article, kafka_source
 
 
@@ -254,28 +252,7 @@ def test_an_archive_is_published_in_order_of_time_even_if_it_spills_to_disk(brok
 
 
 def test_tls_with_a_client_certificate_and_sasl(tmp_path):
-    authority, server = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(server)
-    authority.configure_trust(server)
-    server.verify_mode = ssl.CERT_REQUIRED
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    authority.issue_cert("foreshock.test").private_key_and_cert_chain_pem.write_to_path(tmp_path / "client.pem")
-    good = {
-        "kafka_ca_file": tmp_path / "ca.pem",
-        "kafka_cert_file": tmp_path / "client.pem",
-        "kafka_sasl_mechanism": "PLAIN",
-        "kafka_username": "reader",
-        "kafka_password": "open-sesame",
-    }
-    client = {
-        "security_protocol": "SASL_SSL",
-        "ssl_cafile": good["kafka_ca_file"],
-        "ssl_certfile": good["kafka_cert_file"],
-        "sasl_mechanism": "PLAIN",
-        "sasl_plain_username": "reader",
-        "sasl_plain_password": "open-sesame",
-    }
-    with behind_gateway(client, tls=server, credentials=b"reader\0open-sesame") as (broker, _):
+    with secured(tmp_path) as (broker, good):
         topic = broker.create_topic()
         broker.send(topic, news([0]))
 

@@ -26,13 +26,6 @@ DAILY = ("--window", "1d", "--grace", "0.5s")
 
 
 @pytest.fixture(scope="module")
-def replayed(foreshock, demo_file, tmp_path_factory):
-    state = tmp_path_factory.mktemp("replayed")
-    foreshock("replay", demo_file, "--state", state, "--window", "1d")
-    return contents(state)
-
-
-@pytest.fixture(scope="module")
 def published(broker, foreshock, demo_file, tmp_path_factory):
     """The flags for a topic of four partitions, filled from a file in no order of time."""
     lines, shuffled = demo_file.read_bytes().splitlines(), tmp_path_factory.mktemp("published") / "news.jsonl"
@@ -98,7 +91,7 @@ def test_a_daemon_left_running_sends_one_digest_for_old_news_and_reports_on_itse
 
     manual = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
     served = set(re.findall(r"# TYPE (foreshock_\w+)", page))
-    assert served == set(re.findall(r"^\| `(foreshock_\w+)`", manual, re.MULTILINE))
+    assert served == set(re.findall(r"^\| `(foreshock_(?!worker_)\w+)`", manual, re.MULTILINE))
 
     with Daemon(tmp_path, *published, *DAILY) as restarted:
         eventually(lambda: f"foreshock_input_up {published[-1]}/0" in restarted.metrics())

@@ -1,0 +1,101 @@
+"""Reading what workers write, while knowing how much they have yet to write.
+
+By itself the embedded topic looks the same whether there is no news or no worker. A daemon would close its windows by
+the clock, and everything that the workers brought afterwards would be late.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kafka import KafkaAdminClient, errors
+from kafka.admin import OffsetSpec
+from kafka.structs import TopicPartition
+
+from connectors.kafka.cluster import Cluster, KafkaUnavailable, lane_name
+from connectors.kafka.embedded import embedded_partition
+from connectors.source import Lane, Poll, Source
+
+# In Kafka time-outs. One passes before a dead worker's partitions move to another.
+_STALLED_AFTER = 4
+
+
+@dataclass(slots=True)
+class _Progress:
+    backlog_end: int  # the end offset when the partition was first seen
+    done: int = -1  # the offset before which everything is in the embedded topic
+    lag: int = 0
+    moved_s: float = 0
+    backlog_read: bool = False
+
+
+class BehindWorkers:
+    """The embedded topic as a source. None of its partitions is caught up before the raw one that feeds it."""
+
+    def __init__(self, source: Source, cluster: Cluster, raw_topics: Sequence[str], topic: str, group: str) -> None:
+        self._source = source
+        self._cluster = cluster
+        self._raw_topics = list(raw_topics)
+        self._topic = topic
+        self._group = group
+        self._admin: KafkaAdminClient | None = None
+        self._progress: dict[TopicPartition, _Progress] = {}
+
+    def poll(self, timeout_s: float) -> Poll:
+        # Asked before the fetch: a worker commits after it has written, so the fetch can see all that is done.
+        problem = self._ask_workers()
+        poll = self._source.poll(timeout_s)
+        if problem:
+            failing = {name: Lane(False, problem=lane.problem or problem) for name, lane in poll.lanes.items()}
+            return Poll(poll.batches, failing)
+        lanes = dict(poll.lanes)
+        for raw, progress in self._progress.items():
+            name = lane_name(TopicPartition(self._topic, embedded_partition(raw, self._raw_topics)))
+            lanes[name] = self._behind(lanes.get(name, Lane(caught_up=False)), progress)
+        return Poll(poll.batches, lanes)
+
+    def acknowledge(self, poll: Poll) -> None:
+        self._source.acknowledge(poll)
+
+    def close(self) -> None:
+        self._source.close()
+        self._disconnect()
+
+    def _behind(self, lane: Lane, progress: _Progress) -> Lane:
+        progress.backlog_read |= progress.done >= progress.backlog_end and lane.ordered and lane.lag == 0
+        stalled = time.monotonic() - progress.moved_s > _STALLED_AFTER * self._cluster.timeout_s
+        return replace(
+            lane,
+            caught_up=lane.caught_up and not progress.lag,
+            ordered=lane.ordered and progress.backlog_read,
+            lag=None if lane.lag is None else lane.lag + progress.lag,
+            problem=lane.problem or (f"No worker of the group {self._group} takes what waits" if stalled else None),
+        )
+
+    def _ask_workers(self) -> str | None:
+        """Bring the progress up to date, or say why that cannot be done."""
+        try:
+            admin = self._admin = self._admin or self._cluster.connect(KafkaAdminClient)
+            layout, missing = self._cluster.describe(admin, self._raw_topics)
+            if missing:
+                return next(iter(missing.values()))
+            ends = admin.list_partition_offsets(dict.fromkeys(layout, OffsetSpec.LATEST))
+            beginnings = admin.list_partition_offsets(dict.fromkeys(layout, OffsetSpec.EARLIEST))
+            committed = admin.list_group_offsets({self._group: list(layout)}).get(self._group, {})
+        except KafkaUnavailable as error:
+            return str(error)
+        except errors.KafkaError as error:
+            self._disconnect()
+            return self._cluster.explain(error)
+        for raw in layout:
+            progress = self._progress.setdefault(raw, _Progress(ends[raw].offset))
+            done = max(beginnings[raw].offset, committed[raw].offset if raw in committed else 0)
+            if done != progress.done or not progress.lag:
+                progress.moved_s = time.monotonic()
+            progress.done, progress.lag = done, max(0, ends[raw].offset - done)
+        return None
+
+    def _disconnect(self) -> None:
+        admin, self._admin = self._admin, None
+        if admin:
+            admin.close()

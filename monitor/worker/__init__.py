@@ -1,0 +1,1 @@
+"""`foreshock worker`: parsing and embedding on other machines than the daemon's."""
