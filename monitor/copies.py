@@ -83,13 +83,16 @@ def _candidates(pool: NDArray[np.int8], days: NDArray[np.float64], first: int) -
     found: dict[int, list[int]] = {}
     for start in range(first, len(pool), _BLOCK):
         stop = min(start + _BLOCK, len(pool))
+        # They end with the block itself.
+        rows = np.flatnonzero((days[:stop] >= days[start] - COPY_DAYS) & (days[:stop] <= days[stop - 1] + COPY_DAYS))
         cosines = np.multiply(
-            products(pool[:stop], pool[start:stop].T).T, inverse_norms[start:stop, None], dtype=np.float32
+            products(pool[rows], pool[start:stop].T).T, inverse_norms[start:stop, None], dtype=np.float32
         )
-        cosines *= inverse_norms[:stop]
-        cosines[:, start:][np.triu_indices(stop - start)] = 0
+        cosines *= inverse_norms[rows]
+        cosines[:, start - stop :][np.triu_indices(stop - start)] = 0
         for row in np.flatnonzero(cosines.max(axis=1) >= _ALIKE).tolist():
             alike = np.flatnonzero(cosines[row] >= _ALIKE)
-            alike = alike[np.abs(days[alike] - days[start + row]) <= COPY_DAYS]
-            found[start + row - first] = alike[np.argsort(-cosines[row, alike], kind="stable")[:_CANDIDATES]].tolist()
+            alike = alike[np.abs(days[rows[alike]] - days[start + row]) <= COPY_DAYS]
+            best = alike[np.argsort(-cosines[row, alike], kind="stable")[:_CANDIDATES]]
+            found[start + row - first] = rows[best].tolist()
     return found

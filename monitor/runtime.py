@@ -1,14 +1,20 @@
-"""ONNX Runtime, set up the one way that Foreshock uses it: a thread per call, on as many threads as there are cores."""
+"""Using every core. ONNX Runtime is set up one way: a thread per call, on as many threads as there are cores."""
 
 import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
 cores = cache(cpu_count)  # joblib's count obeys a container's CPU quota
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_AHEAD = 3
 
 # Unsigned by signed bytes is what processors multiply fastest, so the left side travels shifted by 128.
 _PRODUCTS = """
@@ -17,6 +23,24 @@ products (uint8[rows, size] shifted, int8[size, columns] right) => (int32[rows, 
     result = MatMulInteger(shifted, right, zero)
 }
 """
+
+
+@cache
+def thread_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores(), thread_name_prefix="compute")
+
+
+def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
+    """The results in order, worked out on another thread while the caller is busy with earlier ones."""
+    pool, pending = ThreadPoolExecutor(1, thread_name_prefix="ahead"), deque[Future[Result]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > _AHEAD:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def open_session(model: str | bytes) -> Any:

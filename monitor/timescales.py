@@ -15,6 +15,7 @@ HORIZON_DAYS = 28.0  # an outlier is dormant after this long, and a topic withou
 # A stream is thin if its recent period holds fewer articles than this. All three scales then stretch, up to a limit.
 THIN_BELOW = 20
 MAX_STRETCH = 12.0
+_FEWEST_PERIODS = 4  # the recent period is at most a quarter of a history that was cut short
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,10 @@ class Moment:
         return HORIZON_DAYS * self.stretch
 
 
-def moment_at(window_start: datetime, boundary: datetime, days: NDArray[np.float64]) -> Moment:
+def moment_at(
+    window_start: datetime, boundary: datetime, days: NDArray[np.float64], *, cut_short: bool = False
+) -> Moment:
+    """`cut_short` says that older articles than these have been retired."""
     now = in_days(boundary)
     window_days = now - in_days(window_start)
     stretch = 1.0
@@ -48,6 +52,10 @@ def moment_at(window_start: datetime, boundary: datetime, days: NDArray[np.float
         sample = min(3 * THIN_BELOW, len(days))
         gaps = np.sort(np.diff(np.sort(np.partition(days, -sample)[-sample:])))
         stretch = float(np.clip(THIN_BELOW * gaps[: -sample // 10].mean() / RECENT_DAYS, 1, MAX_STRETCH))
+    if cut_short:
+        # Where the history spans few days, the scales shrink: "recent" needs a past to stand against.
+        span = 2 * (now - float(np.median(days[:: len(days) // 1000 + 1])))
+        stretch = min(stretch, span / (_FEWEST_PERIODS * RECENT_DAYS))
     # The recent period always covers the window, or some articles would never be looked at.
     stretch = max(stretch, window_days / RECENT_DAYS)
     return Moment(boundary, now, window_days, stretch)

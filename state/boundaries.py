@@ -1,36 +1,16 @@
-"""What a boundary reads and writes, and how the state in memory is read back after a restart."""
+"""What a boundary reads and writes."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from state.outcome import Outcome
 from state.records import Event, EventType, iso
 from state.store import Session
-
-# The rows from which the tracker rebuilds itself.
-_SNAPSHOT = {
-    "articles": """SELECT id, published_at, title, if(title = '', left(body, 300), '') AS body, source, url, vector
-                   FROM articles JOIN vectors USING (key) WHERE NOT is_copy ORDER BY node""",
-    "copies": "SELECT node FROM articles WHERE is_copy",
-    "windows": "FROM windows ORDER BY window_end",
-    "terms": "FROM terms ORDER BY term",
-    "node_terms": "FROM node_terms ORDER BY node",
-    "neighbours": "FROM neighbours ORDER BY node",
-    "transitions": "SELECT node, window_end, state, kind, topic_id FROM transitions ORDER BY window_end, node",
-    "topics": """SELECT topics.*, described_size FROM topics JOIN (
-                     SELECT topic_id, arg_max(size, window_end) described_size FROM topic_descriptions GROUP BY ALL
-                 ) USING (topic_id) ORDER BY topic_id""",
-    "announcements": "FROM announcements ORDER BY window_end, node",
-    "forecasts": """FROM forecasts WHERE due > (SELECT epoch_us(max(window_end)) / 86400e6 FROM windows)
-                    ORDER BY window_end, node""",
-    "forecast_model": "FROM forecast_model",
-}
-
-
-def snapshot(session: Session) -> dict[str, pa.Table]:
-    return {name: session.table(sql) for name, sql in _SNAPSHOT.items()}
 
 
 def closed_until(session: Session) -> datetime | None:
@@ -48,29 +28,39 @@ def waiting(session: Session) -> tuple[int, datetime | None]:
     return row["count"], row["first"]
 
 
-def arrivals(session: Session, boundary: datetime) -> pa.Table:
-    """The articles that `boundary` takes in, in the order on which every decision rests."""
+def reach(session: Session, count: int) -> datetime:
+    """The date of the last among the first `count` waiting articles."""
+    first = "SELECT published_at FROM articles WHERE node IS NULL ORDER BY published_at LIMIT ?"
+    return session.value(f"SELECT max(published_at) FROM ({first})", [count])
+
+
+def without_vector(session: Session) -> pa.Table:
+    """The `key` and `published_at` of the articles that are yet to be embedded, earliest first."""
+    return session.table("SELECT key, published_at FROM articles ANTI JOIN vectors USING (key) ORDER BY 2, 1")
+
+
+def arrivals(session: Session, before: datetime) -> pa.Table:
+    """The waiting articles up to a boundary, in the order on which every decision rests."""
     return session.table(
         """SELECT key, id, published_at, title, body, source, url, vector FROM articles JOIN vectors USING (key)
             WHERE node IS NULL AND published_at < ? ORDER BY published_at, id""",
-        [boundary],
+        [before],
     )
 
 
-def commit(
-    session: Session, boundary: datetime, placed: pa.Table, rows: Mapping[str, pa.Table], events: Sequence[Event]
-) -> None:
-    """Record a boundary: where its articles went (`key`, `node`, `is_copy`), new rows by table, and its events."""
+def commit(session: Session, outcomes: Sequence[Outcome], retired: int) -> None:
+    """Record boundaries that follow each other. Their node 0 is the store's node `retired`."""
     session.table(
-        """UPDATE articles SET window_end = ?, node = placed.node, is_copy = placed.is_copy
+        """UPDATE articles SET window_end = placed.window_end, node = placed.node, is_copy = placed.is_copy
            FROM placed WHERE articles.key = placed.key""",
-        [boundary],
-        placed=placed,
+        placed=_joined([outcome.placed for outcome in outcomes], retired),
     )
-    if "forecast_model" in rows:
-        session.table("DELETE FROM forecast_model")
-    for table, new_rows in rows.items():
-        session.append(table, new_rows)
+    for table in dict.fromkeys(table for outcome in outcomes for table in outcome.rows):
+        parts = [outcome.rows[table] for outcome in outcomes if table in outcome.rows]
+        if table == "forecast_model":
+            session.table("DELETE FROM forecast_model")
+            parts = parts[-1:]
+        session.append(table, _joined(parts, retired))
     event_rows = [
         {
             "id": event.id,
@@ -81,10 +71,24 @@ def commit(
             "score": event.data["score"],
             "data": json.dumps(event.data, ensure_ascii=False),
         }
-        for position, event in enumerate(events)
+        for outcome in outcomes
+        for position, event in enumerate(outcome.events)
     ]
     session.append("events", pa.Table.from_pylist(event_rows))
-    set_closed_until(session, boundary)
+    set_closed_until(session, outcomes[-1].boundary)
+
+
+def _joined(parts: Sequence[pa.Table], retired: int) -> pa.Table:
+    """One table, with the store's numbers for the nodes."""
+    rows = pa.concat_tables(parts, promote_options="permissive").combine_chunks()
+    if retired and "node" in rows.column_names:
+        rows = rows.set_column(rows.schema.get_field_index("node"), "node", pc.add(rows["node"], retired))
+    if retired and "others" in rows.column_names and rows.num_rows:
+        lists = rows["others"].chunk(0)
+        others = lists.flatten().to_numpy()
+        shifted = pa.FixedSizeListArray.from_arrays(np.where(others < 0, -1, others + retired), type=lists.type)
+        rows = rows.set_column(rows.schema.get_field_index("others"), "others", shifted)
+    return rows
 
 
 def events(session: Session) -> list[Event]:

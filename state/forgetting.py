@@ -111,9 +111,10 @@ def delete_marked(session: Session) -> set[str]:
         "SELECT node AS old, (row_number() OVER (ORDER BY node) - 1)::INTEGER AS new FROM articles WHERE NOT is_copy"
     )
     session.table("UPDATE articles SET node = new FROM numbers WHERE node = old AND old != new", numbers=numbers)
-    count = session.value("SELECT count(*) FROM neighbours")
+    count = nodes.count(session)
     nodes.renumber(session, numbers)
-    _relink(session, _lookup(numbers, count))
+    graph = nodes.relink(session.table("FROM neighbours ORDER BY node"), _lookup(numbers, count))
+    nodes.replace_rows(session, "neighbours", graph)
     nodes.restate_topics(session)
     return _drop_unused_terms(session)
 
@@ -190,23 +191,6 @@ def _lookup(numbers: pa.Table, count: int) -> np.ndarray:
     lookup = np.full(count + 1, -1, np.int32)
     lookup[numbers["old"].to_numpy()] = numbers["new"].to_numpy()
     return lookup
-
-
-def _relink(session: Session, lookup: np.ndarray) -> None:
-    """Keep each list of neighbours best first, with the padding at its end."""
-    graph = session.table("FROM neighbours ORDER BY node")
-    if not graph.num_rows:
-        return
-    others, affinities = (
-        graph[name].combine_chunks().flatten().to_numpy().reshape(graph.num_rows, -1)
-        for name in ("others", "affinities")
-    )
-    others = lookup[others]
-    order = np.argsort(others < 0, axis=1, kind="stable")
-    for name, matrix in (("others", others), ("affinities", np.where(others < 0, 0, affinities))):
-        column = pa.FixedSizeListArray.from_arrays(np.take_along_axis(matrix, order, 1).ravel(), matrix.shape[1])
-        graph = graph.set_column(graph.schema.get_field_index(name), name, column)
-    nodes.replace_rows(session, "neighbours", graph)
 
 
 def _drop_unused_terms(session: Session) -> set[str]:

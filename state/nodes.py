@@ -2,9 +2,34 @@
 
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from state.store import Session
+
+
+def count(session: Session) -> int:
+    return session.value("SELECT count(*) FROM neighbours")
+
+
+def relink(graph: pa.Table, numbers: NDArray[np.int32]) -> pa.Table:
+    """Rows of `neighbours` under new numbers, each list still best first and with the padding at its end.
+
+    `numbers` has -1 for a node that is gone, and a last entry of -1 that serves the padding.
+    """
+    if not graph.num_rows:
+        return graph
+    others, affinities = (
+        graph[name].combine_chunks().flatten().to_numpy().reshape(graph.num_rows, -1)
+        for name in ("others", "affinities")
+    )
+    others = numbers[others]
+    order = np.argsort(others < 0, axis=1, kind="stable")
+    for name, matrix in (("others", others), ("affinities", np.where(others < 0, 0, affinities))):
+        column = pa.FixedSizeListArray.from_arrays(np.take_along_axis(matrix, order, 1).ravel(), matrix.shape[1])
+        graph = graph.set_column(graph.schema.get_field_index(name), name, column)
+    return graph
 
 
 def renumber(session: Session, numbers: pa.Table) -> None:

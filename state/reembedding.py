@@ -41,6 +41,10 @@ def adopt_vectors(session: Session, pins: Mapping[str, str]) -> None:
     abandon(session)
 
 
+def clustered(session: Session) -> int:
+    return session.value("SELECT count(node) FROM articles")
+
+
 def arrivals_by_window(session: Session) -> Iterator[pa.Table]:
     """What each past boundary took in, in its order."""
     sizes = session.table(

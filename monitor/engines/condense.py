@@ -26,17 +26,20 @@ def select_clusters(
     The trees part at level `floor`. Clusters that join below `loosest_join` are never one topic: at such levels
     everything chains together, and the chain's many articles would outweigh the real topics in it.
     """
-    parents = np.arange(count).astype(np.int32)
-    sizes = np.ones(count, np.int32)
-    cluster_of = np.full(count, -1, np.int32)  # by root, once its component has `smallest` nodes
-    ring = parents.copy()  # until then, the component's nodes in a circular list
+    # Edges come in no order of node, so the columns that one visit reads lie side by side.
+    table = np.empty((count, 4), np.int32)
+    parents, sizes, cluster_of, ring = table[:, 0], table[:, 1], table[:, 2], table[:, 3]
+    # `cluster_of` is by root, once its component has `smallest` nodes. Until then, `ring` links them in a circle.
+    for node in range(count):
+        parents[node], sizes[node], cluster_of[node], ring[node] = node, 1, -1, node
     home = np.full(count, -1, np.int32)  # the cluster that a node first joins, and at which level
-    joined_at = np.zeros(count, np.float64)
+    joined_at = np.empty(count, np.float32)
     # Clusters are numbered as they appear, so children come before their parent.
-    above = np.full(count, -1, np.int32)
-    mass = np.zeros(count, np.float64)  # the sum of the levels at which its nodes joined it
-    stability = np.zeros(count, np.float64)
-    peak = np.zeros(count, np.float64)
+    most = 2 * count // smallest
+    above = np.full(most, -1, np.int32)
+    mass = np.zeros(most, np.float64)  # the sum of the levels at which its nodes joined it
+    stability = np.zeros(most, np.float64)
+    peak = np.zeros(most, np.float64)
     clusters = 0
     for edge in range(len(levels)):
         large, small, level = find_root(parents, ends[edge]), find_root(parents, others[edge]), np.float64(levels[edge])

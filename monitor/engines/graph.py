@@ -18,13 +18,12 @@ SAME_STORY = 0.55  # from this affinity up, closer is no denser, so a big story 
 
 class GraphEngine:
     def __init__(self) -> None:
-        self._forest = Forest(UNRELATED)
+        self._forest = Forest(UNRELATED, SAME_STORY)
 
     def cluster(self, corpus: Corpus) -> Clustering:
         if not len(corpus):
             return Clustering(np.empty(0, np.int32), np.empty(0, np.float32))
-        ends, others, weights = self._forest.update(corpus.neighbours.values, corpus.affinities.values)
-        levels = np.minimum(weights, np.float32(SAME_STORY))
+        ends, others, levels = self._forest.update(corpus.neighbours.values, corpus.affinities.values)
         labels, outlier_scores = select_clusters(
             len(corpus), ends, others, levels, UNRELATED, LOOSEST_JOIN, SMALLEST_TOPIC
         )

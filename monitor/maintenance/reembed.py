@@ -21,8 +21,9 @@ from monitor.settings.core import CoreSettings, EngineName, TextPart
 from monitor.timescales import moment_at
 from monitor.topics.history import History
 from monitor.topics.matching import match
-from state import articles, boundaries, nodes, reembedding
+from state import articles, nodes, reembedding, restoring
 from state.records import EventType, ForeshockError
+from state.snapshot import Snapshot
 from state.store import Session, Store
 
 Progress = Callable[[str, int, int | None], None]  # a stage, and how much of how much is done
@@ -67,10 +68,9 @@ def _stage_vectors(store: Store, pins: Mapping[str, str], progress: Progress) ->
 
 def _rebuild_graph(session: Session, pins: Mapping[str, str], progress: Progress) -> bool:
     """Window by window, so that the graph is the one that this model would have built from the start."""
-    snapshot = boundaries.snapshot(session)
-    total = snapshot["articles"].num_rows + snapshot["copies"].num_rows
-    history = History({name: table.schema.empty_table() for name, table in snapshot.items()})
-    del snapshot
+    total = reembedding.clustered(session)
+    tables = restoring.snapshot(session, retired=nodes.count(session)).tables
+    history = History(Snapshot(0, {name: table.schema.empty_table() for name, table in tables.items()}, ()))
     done, parts = 0, defaultdict(list)
     for arrivals in reembedding.arrivals_by_window(session):
         progress("Linking", done, total)
@@ -86,7 +86,7 @@ def _rebuild_graph(session: Session, pins: Mapping[str, str], progress: Progress
 
 def _carry_topics_over(session: Session, boundary: datetime, engine: EngineName, settings: CoreSettings) -> None:
     """Decide the last boundary again and tell nobody, so that the next one finds only what its own articles change."""
-    snapshot = boundaries.snapshot(session)
+    snapshot = restoring.snapshot(session)
     history = History(snapshot)
     corpus, topics, lifecycles = history.corpus, history.topics, history.lifecycles
     window_start = boundary - reembedding.window_length(session)
@@ -100,11 +100,15 @@ def _carry_topics_over(session: Session, boundary: datetime, engine: EngineName,
     ).rows
 
     # What passes a test on these old articles alone would raise an event because of the switch, so it counts as told.
-    emerged, weak = (Told(kind, snapshot["announcements"]) for kind in (EventType.EMERGED, EventType.WEAK_SIGNAL))
-    if not all(snapshot["windows"]["warming_up"].to_pylist()):
+    emerged, weak = (
+        Told(kind, snapshot.tables["announcements"]) for kind in (EventType.EMERGED, EventType.WEAK_SIGNAL)
+    )
+    if not all(snapshot.tables["windows"]["warming_up"].to_pylist()):
         period, outliers = Period(corpus, moment), np.flatnonzero(matching.topic_of < 0)
         find_emerged(history, period, 0, emerged, settings.sensitivity)
-        forecasts, _ = Forecaster(snapshot).update(period, lifecycles, clustering.outlier_scores, len(corpus), outliers)
+        forecasts, _ = Forecaster(snapshot.tables).update(
+            period, lifecycles, clustering.outlier_scores, len(corpus), outliers
+        )
         if forecasts:
             find_weak(forecasts, history, period, len(corpus), weak, settings.sensitivity)
     rows["announcements"] = pa.concat_tables([emerged.take_rows(moment), weak.take_rows(moment)])

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from connectors.files import read_files
 from monitor.access import hold_store
 from monitor.delivery import Dispatcher
-from monitor.pipeline.core import Pipeline
+from monitor.pipeline.core import Closed, Pipeline
 from monitor.settings import Settings
 from monitor.terminal import Terminal
 from monitor.windows import Window
@@ -43,8 +43,6 @@ def replay_files(
         pipeline = Pipeline(store, settings, Window.parse(settings.window or DEFAULT_WINDOW), dispatcher.enqueue)
         with terminal.progress:
             _take_in(records, pipeline, terminal)
-            for done, total in pipeline.embed_stored():
-                terminal.step("Embedding", done, total)
             dispatcher.start()
             stack.callback(dispatcher.stop)
             _close_windows(pipeline, terminal)
@@ -83,17 +81,27 @@ def _take_in(records: Iterable[Article | Reject], pipeline: Pipeline, terminal: 
 
 
 def _close_windows(pipeline: Pipeline, terminal: Terminal) -> None:
+    """Each window is closed as soon as its articles have vectors, so alerts show from the start and no core idles."""
+    with closing(pipeline.embed_stored()) as steps:
+        for done, total in steps:
+            terminal.step("Embedding and clustering", done, total)
+            for closed in pipeline.close_windows(pipeline.embedded_until, in_bulk=True):
+                _show(closed, terminal)
     with pipeline.store.reading() as session:
         total, _ = boundaries.waiting(session)
     done = 0
-    for closed in pipeline.close_windows():
+    for closed in pipeline.close_windows(in_bulk=True):
         done += closed.outcome.placed.num_rows
         terminal.step("Clustering", done, total, f"{closed.boundary:%Y-%m-%d}")
-        if closed.outcome.warm_up_ended:
-            terminal.say(f"{closed.boundary:%Y-%m-%d %H:%M}  The warm-up is over: alerts start here.")
-        for event in closed.outcome.events:
-            if event.type == EventType.EMERGED:
-                terminal.alert(event)
+        _show(closed, terminal)
+
+
+def _show(closed: Closed, terminal: Terminal) -> None:
+    if closed.outcome.warm_up_ended:
+        terminal.say(f"{closed.boundary:%Y-%m-%d %H:%M}  The warm-up is over: alerts start here.")
+    for event in closed.outcome.events:
+        if event.type == EventType.EMERGED:
+            terminal.alert(event)
 
 
 def _batches(records: Iterable[Article | Reject]) -> Iterator[Batch]:

@@ -1,7 +1,5 @@
 """Everything that a boundary decides, in order. It knows no store and no clock."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
@@ -12,6 +10,7 @@ from monitor.alerts.events import event_for
 from monitor.alerts.reinforced import find_reinforced
 from monitor.alerts.told import Told
 from monitor.alerts.weak import find_weak
+from monitor.columns import stamped
 from monitor.engines import load_engine
 from monitor.forecast.drift import Drift
 from monitor.forecast.forecaster import Forecaster
@@ -20,36 +19,27 @@ from monitor.settings.core import EngineName, Sensitivity, TextPart
 from monitor.timescales import moment_at
 from monitor.topics.history import History
 from monitor.topics.matching import match
-from state.records import Event, EventType
+from state.outcome import Outcome
+from state.records import EventType
+from state.snapshot import Snapshot
 
 WARM_UP_DAYS = 14
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    placed: pa.Table  # key, node and is_copy of each arrival
-    rows: Mapping[str, pa.Table]  # new rows, by table; "windows" has exactly one
-    events: list[Event]
-    warm_up_ended: bool  # true at the first boundary that may raise alerts
 
 
 class Tracker:
     """One that is built from a snapshot of the store decides exactly as the one that wrote those rows would have."""
 
-    def __init__(
-        self, engine: EngineName, text: TextPart, sensitivity: Sensitivity, snapshot: Mapping[str, pa.Table]
-    ) -> None:
+    def __init__(self, engine: EngineName, text: TextPart, sensitivity: Sensitivity, snapshot: Snapshot) -> None:
+        tables = snapshot.tables
         self.history = History(snapshot)
         self._engine = load_engine(engine)
         self._text = text
         self._sensitivity = sensitivity
-        self._warming_up = all(snapshot["windows"]["warming_up"].to_pylist())
-        self._told = {
-            kind: Told(kind, snapshot["announcements"]) for kind in (EventType.EMERGED, EventType.WEAK_SIGNAL)
-        }
-        self._forecaster = Forecaster(snapshot)
+        self._warming_up = all(tables["windows"]["warming_up"].to_pylist())
+        self._told = {kind: Told(kind, tables["announcements"]) for kind in (EventType.EMERGED, EventType.WEAK_SIGNAL)}
+        self._forecaster = Forecaster(tables)
         self._drift = Drift()
-        for window in snapshot["windows"].select(["new_outliers", "new_articles"]).to_pylist():
+        for window in tables["windows"].select(["new_outliers", "new_articles"]).to_pylist():
             self._drift.update(window["new_outliers"], window["new_articles"])
 
     def advance(self, arrivals: pa.Table, window_start: datetime, boundary: datetime) -> Outcome:
@@ -59,7 +49,7 @@ class Tracker:
 
         # 1. Fold copies, and link the rest into the graph.
         placed, rows = history.take_in(arrivals, self._text)
-        moment = moment_at(window_start, boundary, corpus.days.values)
+        moment = moment_at(window_start, boundary, corpus.days.values, cut_short=history.retired > 0)
 
         # 2. Cluster everything so far, and give the clusters the ids of the topics that they continue.
         clustering = self._engine.cluster(corpus)
@@ -80,7 +70,7 @@ class Tracker:
         rows |= forecast_rows
 
         # 5. Decide what to tell.
-        warm_up_ended = self._warming_up and _has_history(period, first_new)
+        warm_up_ended = self._warming_up and (history.retired > 0 or _has_history(period, first_new))
         self._warming_up &= not warm_up_ended
         findings = []
         if not self._warming_up:
@@ -96,8 +86,8 @@ class Tracker:
             "new_articles": len(corpus) - first_new,
             "new_copies": arrivals.num_rows - (len(corpus) - first_new),
             "new_outliers": new_outliers,
-            "articles": len(corpus),
-            "outliers": len(corpus) - int(topics.sizes.values.sum()),
+            "articles": history.retired + len(corpus),
+            "outliers": history.retired + len(corpus) - int(topics.sizes.values.sum()),
             "topics": topics.alive,
             "largest_topic": int(topics.sizes.values.max(initial=0)),
             "seeded": len(transitions.seeded),
@@ -109,7 +99,8 @@ class Tracker:
             "outlier_drift": self._drift.update(new_outliers, len(corpus) - first_new),
         }
         rows["windows"] = pa.Table.from_pylist([summary])
-        return Outcome(placed, rows, [event_for(finding, history, moment) for finding in findings], warm_up_ended)
+        events = [event_for(finding, history, moment) for finding in findings]
+        return Outcome(boundary, stamped(placed, boundary), rows, events, warm_up_ended)
 
 
 def _has_history(period: Period, first_new: int) -> bool:

@@ -30,6 +30,12 @@ class CoreSettings(BaseModel):
         description="The stream's language (en, fr, ...), which picks a new store's model. Default: detected.",
     )
     sensitivity: Sensitivity = Field("normal", description="low, normal or high: fewer and surer alerts, or more.")
+    history_limit: int = Field(
+        1_000_000,
+        ge=1000,
+        le=100_000_000,
+        description="How many of the latest articles are clustered, from 1,000. Older ones stay stored and searchable.",
+    )
 
     @field_validator("engine", "text", "sensitivity", mode="before")
     @classmethod

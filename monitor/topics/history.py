@@ -1,7 +1,5 @@
 """All that is known at a boundary, in memory: the articles, their topics and their lifecycles."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -18,21 +16,24 @@ from monitor.text.lexicon import count_terms
 from monitor.text.words import content_words
 from monitor.topics.lifecycle import Lifecycles
 from monitor.topics.registry import Registry
+from state.snapshot import Snapshot
 
 
 class History:
-    def __init__(self, snapshot: Mapping[str, pa.Table]) -> None:
-        self.corpus = Corpus()
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.retired = snapshot.retired
+        self.corpus = corpus = Corpus()
         self.catalogue = Catalogue()
-        self.topics = Registry(snapshot["topics"])
-        self.lifecycles = Lifecycles(snapshot["transitions"])
-        articles, graph = snapshot["articles"], snapshot["neighbours"]
-        self.catalogue.extend(articles)
-        self.catalogue.count_copies(snapshot["copies"]["node"].to_numpy())
-        self.corpus.lexicon.restore(snapshot["terms"], snapshot["node_terms"])
-        self.corpus.extend(byte_vectors(articles["vector"]), days(articles["published_at"]))
-        self.corpus.neighbours.extend(flat(graph["others"]).reshape(-1, NEIGHBOURS))
-        self.corpus.affinities.extend(flat(graph["affinities"]).reshape(-1, NEIGHBOURS))
+        self.lifecycles = Lifecycles(snapshot.tables["transitions"])
+        self.topics = Registry(snapshot.tables["topics"], self.lifecycles.topic_of.values)
+        corpus.lexicon.learn(snapshot.tables["terms"]["word"].to_pylist())
+        for part in snapshot.nodes:
+            self.catalogue.extend(part)
+            corpus.lexicon.restore(part)
+            corpus.extend(byte_vectors(part["vector"]), days(part["published_at"]))
+            corpus.neighbours.extend(flat(part["others"]).reshape(-1, NEIGHBOURS))
+            corpus.affinities.extend(flat(part["affinities"]).reshape(-1, NEIGHBOURS))
+        self.catalogue.count_copies(snapshot.tables["copies"]["node"].to_numpy())
 
     def take_in(self, arrivals: pa.Table, part: TextPart) -> tuple[pa.Table, dict[str, pa.Table]]:
         """Fold the copies, and link the rest into the graph. Returns where each arrival went, and the rows to store."""

@@ -22,9 +22,10 @@ REDESCRIBE_AT = 1.3  # a change in size by this factor
 class Registry:
     """Everything here is by topic id: 0, 1, 2, ... in order of forming."""
 
-    def __init__(self, topics: pa.Table) -> None:
+    def __init__(self, topics: pa.Table, topic_of: Labels) -> None:
         self.formed_at = Growing(np.int64, topics["formed_at"].cast(pa.int64()))  # microseconds
         self.sizes = Growing(np.int64, topics["size"])
+        self._retired = Growing(np.int64, self.sizes.values - _sizes(topic_of, topics.num_rows))  # of its members
         self.descriptions = list(map(Description, topics["label"].to_pylist(), topics["keywords"].to_pylist()))
         self._statuses = Growing(np.int8, [STATUSES.index(status) for status in topics["status"].to_pylist()])
         self._described_sizes = Growing(np.int64, topics["described_size"])
@@ -51,11 +52,11 @@ class Registry:
         count = len(self) + len(matching.formed)
         self.formed_at.pad(count, to_microseconds(moment.boundary))
         self.descriptions += [Description("", [])] * len(matching.formed)
-        for column in (self.sizes, self._statuses, self._described_sizes, self._prevalences):
+        for column in (self.sizes, self._retired, self._statuses, self._described_sizes, self._prevalences):
             column.pad(count, 0)
 
-        sizes = np.bincount(matching.topic_of + 1, minlength=count + 1)[1:]
-        arrived = np.bincount(matching.topic_of[first_new:] + 1, minlength=count + 1)[1:]
+        sizes = _sizes(matching.topic_of, count) + self._retired.values
+        arrived = _sizes(matching.topic_of[first_new:], count)
         prevalences = arrived / max(len(corpus) - first_new, 1)
         statuses = self._next_statuses(matching, sizes, arrived, corpus.days.values, moment)
         changes = self._changes(matching, statuses)
@@ -97,10 +98,10 @@ class Registry:
         statuses[matching.returned] = ACTIVE
         has_news = np.zeros(len(sizes) + 1, bool)
         has_news[matching.topic_of[published >= moment.now - moment.horizon_days]] = True
-        statuses[(sizes > 0) & has_news[:-1] & ((arrived > 0) | (sizes > self.sizes.values))] = ACTIVE
-        statuses[(sizes > 0) & ~has_news[:-1]] = FADED
+        statuses[has_news[:-1] & ((arrived > 0) | (sizes > self.sizes.values))] = ACTIVE
         for topic, successor in matching.ended.items():
-            statuses[topic] = DISSOLVED if successor is None else MERGED
+            statuses[topic] = MERGED if successor is not None else FADED if sizes[topic] else DISSOLVED
+        statuses[(statuses == ACTIVE) & ~has_news[:-1]] = FADED
         return statuses
 
     def _changes(self, matching: Matching, statuses: NDArray[np.int8]) -> list[dict[str, object]]:
@@ -118,8 +119,10 @@ class Registry:
         rows, alive = [], self.alive
         for topic, members in groups(topic_of, np.append(stale, False)[topic_of]).items():
             self.descriptions[topic] = description = describe(corpus, catalogue, members, alive)
-            described[topic] = len(members)
-            rows.append(
-                {"topic_id": topic, "size": len(members), "label": description.label, "keywords": description.keywords}
-            )
+            described[topic] = size = int(sizes[topic])
+            rows.append({"topic_id": topic, "size": size, "label": description.label, "keywords": description.keywords})
         return pa.Table.from_pylist(rows)
+
+
+def _sizes(topic_of: Labels, count: int) -> NDArray[np.int64]:
+    return np.bincount(topic_of + 1, minlength=count + 1)[1:]

@@ -5,7 +5,6 @@ import os
 import tempfile
 from datetime import UTC, datetime
 from functools import cache
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,11 @@ import pyarrow.parquet as pq
 
 from connectors.files import read_files
 from connectors.parsing import Parser
-from monitor.pipeline.core import Pipeline
+from monitor.pipeline.core import Pipeline, by_window
 from monitor.pipeline.tracker import Tracker
 from monitor.settings.core import CoreSettings
 from monitor.windows import Window
-from state import boundaries
+from state import boundaries, restoring
 from state.records import Article, Batch
 from state.store import Store
 
@@ -58,16 +57,13 @@ def shuffled(articles, seed):
 
 def windows(articles, length="1d"):
     """The arguments of `Tracker.advance`, for each window that has articles."""
-    window, start = Window.parse(length), 0
-    for boundary, dates in groupby(articles["published_at"].to_pylist(), window.end_of):
-        count = len(list(dates))
-        yield articles.slice(start, count), window.before(boundary), boundary
-        start += count
+    window = Window.parse(length)
+    return ((arrivals, window.before(boundary), boundary) for boundary, arrivals in by_window(articles, window))
 
 
 def new_tracker(engine="graph", sensitivity="normal"):
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store, store.reading() as session:
-        return Tracker(engine, "both", sensitivity, boundaries.snapshot(session))
+        return Tracker(engine, "both", sensitivity, restoring.snapshot(session))
 
 
 @cache

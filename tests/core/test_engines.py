@@ -10,7 +10,8 @@ from monitor.corpus import Corpus
 from monitor.engines import load_engine
 from monitor.engines.condense import select_clusters
 from monitor.engines.forest import Forest
-from monitor.neighbours import NEIGHBOURS
+from monitor.engines.graph import UNRELATED
+from monitor.neighbours import NEIGHBOURS, nearest
 from monitor.runtime import products
 from state.records import Article
 from tests.core.synthetic import START, background, grow, story, stream
@@ -56,19 +57,38 @@ def test_unrelated_articles_are_outliers_and_score_above_members():
     assert found.outlier_scores[:60].min() > found.outlier_scores[60:].max()
 
 
+def affinities_by_the_formula(corpus, count):
+    starts, terms, weights = corpus.lexicon.matrix
+    words, directions, days = csr_array((weights, terms, starts)), corpus.directions(slice(None)), corpus.days.values
+    meaning = (directions[-count:] @ directions.T - corpus.background) / (1 - corpus.background)
+    closeness = 0.7 + 0.3 * np.exp(-np.abs(days[-count:, None] - days) / 20)
+    expected = (0.6 * meaning + 0.4 * (words[-count:] @ words.T).toarray()) * closeness
+    expected[:, -count:][np.diag_indices(count)] = 0
+    return expected
+
+
 @seeds
 def test_neighbours_are_the_best_by_the_stated_formula(seed):
     articles = stream(seed, days=200)  # more than one block of history
     corpus = grow(grow(Corpus(), articles[:-300]), articles[-300:])
-    starts, terms, weights = corpus.lexicon.matrix
-    words, directions, days = csr_array((weights, terms, starts)), corpus.directions(slice(None)), corpus.days.values
-    meaning = (directions[-300:] @ directions.T - corpus.background) / (1 - corpus.background)
-    closeness = 0.7 + 0.3 * np.exp(-np.abs(days[-300:, None] - days) / 20)
-    expected = (0.6 * meaning + 0.4 * (words[-300:] @ words.T).toarray()) * closeness
-    expected[:, -300:][np.diag_indices(300)] = 0
-    found = corpus.affinities.values[-300:]
+    expected, found = affinities_by_the_formula(corpus, 300), corpus.affinities.values[-300:]
     np.testing.assert_allclose(found, -np.sort(-expected)[:, :NEIGHBOURS], atol=1e-5)
     np.testing.assert_allclose(found, np.take_along_axis(expected, corpus.neighbours.values[-300:], 1), atol=1e-5)
+
+
+@seeds
+def test_the_bounded_search_finds_old_articles_that_link_on_any_number_of_cores(seed, monkeypatch):
+    rng, articles = np.random.default_rng(seed), stream(seed, days=200)
+    old, revived = (story(rng, "old", days, vocabulary=6) for days in ([0, 1, 2], [200, 200]))
+    corpus = grow(grow(Corpus(), old + articles[:-300]), articles[-300:] + revived)
+    first, expected = len(corpus) - 302, affinities_by_the_formula(corpus, 302)
+    others, affinities = nearest(corpus, first, segment=160)
+    np.testing.assert_allclose(affinities, np.take_along_axis(expected, others, 1), atol=1e-5)
+    assert all(len(set(row)) == NEIGHBOURS for row in others.tolist()) and {0, 1, 2} < set(others[-1])
+    last_of_best = np.maximum(np.sort(expected)[:, -NEIGHBOURS, None], UNRELATED) - 1e-5
+    assert (affinities >= last_of_best).sum() > 0.95 * (expected >= last_of_best).sum()
+    monkeypatch.setattr("monitor.neighbours.cores", lambda: 7)
+    assert nearest(corpus, first, segment=160)[0].tolist() == others.tolist()
 
 
 def test_products_are_exact_at_the_extremes():
@@ -78,11 +98,12 @@ def test_products_are_exact_at_the_extremes():
 
 
 @seeds
-def test_the_forest_that_is_kept_up_to_date_equals_one_built_from_scratch(seed):
-    kept = Forest(0.1)
+@pytest.mark.parametrize("ceiling", [0.3, 1], ids=["many ties", "few ties"])
+def test_the_forest_that_is_kept_up_to_date_equals_one_built_from_scratch(seed, ceiling):
+    kept = Forest(0.1, ceiling)
     for corpus in in_windows(seed):
         graph = corpus.neighbours.values, corpus.affinities.values
-        for ours, fresh in zip(kept.update(*graph), Forest(0.1).update(*graph), strict=True):
+        for ours, fresh in zip(kept.update(*graph), Forest(0.1, ceiling).update(*graph), strict=True):
             assert ours.tolist() == fresh.tolist()
 
 
