@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.corpus import Corpus
+from monitor.text.lexicon import LEAD_TERMS
 from monitor.timescales import Moment
 
 LATEST_DAYS = 3.0  # a second, shorter time scale
@@ -25,16 +26,16 @@ class Period:
 
     @cached_property
     def recent_counts(self) -> NDArray[np.int32]:
-        """In how many recent articles each term stands."""
-        return self.corpus.lexicon.count(self.recent)
+        """In how many recent articles' leads each term stands."""
+        return self.corpus.lexicon.count(self.recent, LEAD_TERMS)
 
     @cached_property
     def latest_counts(self) -> NDArray[np.int32]:
-        return self.corpus.lexicon.count(self.latest)
+        return self.corpus.lexicon.count(self.latest, LEAD_TERMS)
 
     @cached_property
     def past_counts(self) -> NDArray[np.int32]:
-        return self.corpus.lexicon.count(self.past)
+        return self.corpus.lexicon.count(self.past, LEAD_TERMS)
 
     @cached_property
     def volume(self) -> float:

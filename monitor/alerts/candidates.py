@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from monitor.period import Period, surprise
+from monitor.text.lexicon import LEAD_TERMS
 from monitor.topics.matching import Labels, groups
 
 FEWEST_ARTICLES = 3
@@ -70,7 +71,7 @@ def _levels(period: Period, is_new: NDArray[np.bool_]) -> list[Nodes]:
 def _around_words(period: Period, is_new: NDArray[np.bool_]) -> list[Nodes]:
     """For each word in a burst, the articles that have it and agree in meaning."""
     corpus = period.corpus
-    entries, owners = corpus.lexicon.entries(period.recent)
+    entries, owners = corpus.lexicon.entries(period.recent, LEAD_TERMS)
     terms = corpus.lexicon.terms.values[entries]
     fresh = np.unique(terms[is_new[owners]])
     counts = period.recent_counts[fresh]

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from monitor.alerts.candidates import Nodes
 from monitor.period import LATEST_DAYS, Period, surprise
+from monitor.text.lexicon import LEAD_TERMS
 from monitor.topics.matching import Labels
 
 Features = dict[str, NDArray[np.floating]]
@@ -95,18 +96,17 @@ def _geometry(members: _Members, period: Period, topic_of: Labels) -> Features:
 def _words(members: _Members, period: Period) -> Evidence:
     lexicon, count = period.corpus.lexicon, len(members.sizes)
     entries, owners = lexicon.entries(members.nodes)
-    pairs, pair_of, inside = np.unique(
-        members.group[owners] * len(lexicon.words) + lexicon.terms.values[entries],
-        return_inverse=True,
-        return_counts=True,
+    pairs, pair_of = np.unique(
+        members.group[owners] * len(lexicon.words) + lexicon.terms.values[entries], return_inverse=True
     )
     group, terms = np.divmod(pairs, max(len(lexicon.words), 1))
     squared_weights = np.bincount(pair_of, lexicon.weights.values[entries]) ** 2
     cohesion = members.mean_over_pairs(np.bincount(group, squared_weights, count))
     is_latest = period.ages[members.nodes] <= LATEST_DAYS * period.moment.stretch
-    inside_latest = np.bincount(pair_of, is_latest[owners])
+    in_lead = entries - lexicon.starts.values[members.nodes][owners] < LEAD_TERMS
+    inside, inside_latest = np.bincount(pair_of, in_lead), np.bincount(pair_of, in_lead & is_latest[owners])
 
-    # From here on, only terms that two members share.
+    # From here on, only terms that two members share in their leads.
     shared = inside >= 2
     group, terms, inside, inside_latest = group[shared], terms[shared], inside[shared], inside_latest[shared]
     importance = squared_weights[shared] * (inside - 1) / inside

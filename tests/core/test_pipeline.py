@@ -7,11 +7,15 @@ import jsonschema
 import numpy as np
 import pytest
 
+from monitor.alerts.evidence import weigh
+from monitor.corpus import Corpus
+from monitor.period import Period
+from monitor.timescales import Moment
 from state import boundaries
 from state.records import Article, Batch, EventType, ForeshockError
 from state.store import Store
 from state.watchlist import watchlist
-from tests.core.synthetic import START, WordEncoder, background, pipeline, rows, story, stream
+from tests.core.synthetic import START, WordEncoder, background, grow, pipeline, rows, story, stream
 
 SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
 DECIDED = (
@@ -19,11 +23,11 @@ DECIDED = (
 )
 
 
-def replay(folder, articles, **options):
+def replay(folder, articles, in_bulk=False, **options):
     with Store(folder) as store:
         monitor = pipeline(store, **options)
         monitor.ingest(Batch(articles))
-        list(monitor.close_windows())
+        list(monitor.close_windows(in_bulk=in_bulk))
         with store.reading() as session:
             return boundaries.events(session)
 
@@ -57,6 +61,65 @@ def test_batching_order_and_restarts_change_nothing(tmp_path, seed):
                 monitor.ingest(Batch(list(part)))
             list(monitor.close_windows(until if articles else None))
     assert decided(tmp_path / "parts") == decided(tmp_path / "once")
+
+
+def test_closing_windows_in_bulk_while_embedding_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("monitor.pipeline.core.EMBEDDING_BATCH", 64)
+    articles, closed = stream(4), []
+    assert emerged(replay(tmp_path / "one by one", articles))
+    with Store(tmp_path / "bulk") as store:
+        monitor = pipeline(store)
+        monitor.ingest(Batch(list(np.random.default_rng(0).permutation(articles))), embed=False)
+        for _ in monitor.embed_stored():
+            closed += monitor.close_windows(monitor.embedded_until, in_bulk=True)
+        assert len(closed) > 30 and list(monitor.close_windows(in_bulk=True))
+    assert decided(tmp_path / "bulk") == decided(tmp_path / "one by one")
+
+
+def long_stream(per_day):
+    """2,400 articles of noise, with a story at the start and one near the end."""
+    rng, days = np.random.default_rng(0), 2400 / per_day
+    early, late = (story(rng, name, days * np.linspace(at, at + 0.02, 12)) for name, at in (("a", 0.01), ("z", 0.9)))
+    return sorted(background(rng, days, per_day) + early + late, key=lambda article: article.published_at)
+
+
+def test_articles_past_the_history_limit_stay_stored_in_their_topics_and_are_linked_no_more(tmp_path):
+    articles = long_stream(per_day=40)
+    echo = replace(articles[0], id="echo", published_at=articles[-1].published_at)
+    assert stories(replay(tmp_path / "once", [*articles, echo], in_bulk=True, history_limit=1000)) == ["z"]
+    (links,) = rows(tmp_path / "once", "SELECT min(list_min(others)) oldest FROM neighbours WHERE node >= 2400")
+    assert 1300 <= links["oldest"] <= 1500
+    topics = rows(tmp_path / "once", "SELECT status, size FROM topics ORDER BY topic_id")
+    assert topics == [{"status": "faded", "size": 12}, {"status": "active", "size": 12}]
+    (last,) = rows(tmp_path / "once", "FROM windows ORDER BY window_end DESC LIMIT 1")
+    assert (last["articles"], last["outliers"]) == (2425, 2401)
+
+    for day in (25, 27, 45, 61):  # restarts, and a transaction for each boundary
+        due = [one for one in [*articles, echo] if one.published_at < START + timedelta(days=day)]
+        replay(tmp_path / "parts", due, history_limit=1000)
+    assert decided(tmp_path / "parts") == decided(tmp_path / "once")
+
+    again = replace(echo, id="again", published_at=echo.published_at + timedelta(days=4))
+    replay(tmp_path / "parts", [again])  # a higher limit brings them back
+    assert 0 in rows(tmp_path / "parts", "SELECT others FROM neighbours WHERE node = 2425")[0]["others"]
+
+
+def test_a_stream_that_fills_the_history_within_days_still_gets_alerts(tmp_path):
+    assert stories(replay(tmp_path, long_stream(per_day=400), window="3h", history_limit=1000)) == ["z"]
+
+
+@pytest.mark.parametrize(("filler", "is_burst"), [(0, True), (30, False)], ids=["in the lead", "far down"])
+def test_new_words_on_a_steady_beat_are_a_burst_only_in_the_lead(filler, is_burst):
+    rng = np.random.default_rng(0)
+    usual = "".join(f" usual{word}" for word in range(filler))
+    beat = [
+        replace(one, title=one.title + usual + " quaint singular farthest" * (number >= 70))
+        for number, one in enumerate(story(rng, "beat", np.arange(0, 40, 0.5)))
+    ]
+    corpus = grow(Corpus(), background(rng, 40) + beat)
+    period = Period(corpus, Moment(START, now=40, window_days=1, stretch=1))
+    evidence = weigh([np.arange(len(corpus) - 10, len(corpus))], period, np.zeros(len(corpus), np.int32))
+    assert (evidence.features["key_word_surprise"][0] > 10) == is_burst
 
 
 def test_nothing_decided_depends_on_a_later_article(tmp_path):
