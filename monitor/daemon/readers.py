@@ -13,7 +13,9 @@ from connectors.source import Lane, Poll, Source
 POLL_S = 0.25
 # Back-pressure: a source is not polled while this many of its records wait for the writer.
 MAX_WAITING_RECORDS = 2048
-_RECORDS_PER_TURN = 256
+# A commit costs much the same whatever its size, so a turn takes what the last one's pace would store in this time.
+_TURN_S = 1.0
+_MIN_RECORDS_PER_TURN = 256
 _CHARACTERS_PER_RECORD = 32_768  # a longer article counts as several, which bounds the memory too
 
 
@@ -44,6 +46,7 @@ class Reader:
         self._lock = threading.Lock()
         self._waiting: deque[Arrival] = deque()
         self._stored: deque[Poll] = deque()
+        self._records_per_turn: float = _MIN_RECORDS_PER_TURN
         self._stopping = threading.Event()
         self._error: BaseException | None = None
         self._thread = threading.Thread(target=self._run, name=f"{name}-reader", daemon=True)
@@ -63,11 +66,15 @@ class Reader:
     def drain(self, store: Callable[[list[Arrival]], object]) -> bool:
         """Pass the next arrivals to `store`, acknowledge them, and say whether there were any."""
         taken: list[Arrival] = []
+        records = 0
         with self._lock:
-            while self._waiting and sum(arrival.records for arrival in taken) < _RECORDS_PER_TURN:
+            while self._waiting and records < self._records_per_turn:
                 taken.append(self._waiting.popleft())
+                records += taken[-1].records
         if taken:
+            started = time.perf_counter()
             store(taken)
+            self._records_per_turn = max(_MIN_RECORDS_PER_TURN, records * _TURN_S / (time.perf_counter() - started))
             self._stored.extend(arrival.poll for arrival in taken)
         return bool(taken)
 

@@ -90,7 +90,7 @@ class Service:
 
     def __exit__(self, *_):
         self.stop(signal.SIGKILL)
-        print(*self.lines[-40:], sep="")
+        print(*self.lines[-40:], sep="", end="")
 
     def _read_logs(self):
         with self.process.stderr as lines:
