@@ -6,7 +6,7 @@ the clock, and everything that the workers brought afterwards would be late.
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from kafka import KafkaAdminClient, errors
 from kafka.admin import OffsetSpec
@@ -25,7 +25,7 @@ class _Progress:
     backlog_end: int  # the end offset when the partition was first seen
     done: int = -1  # the offset before which everything is in the embedded topic
     lag: int = 0
-    moved_s: float = 0
+    caught_up_s: float = field(default_factory=time.monotonic)  # when it last had no lag
     backlog_read: bool = False
 
 
@@ -40,6 +40,7 @@ class BehindWorkers:
         self._group = group
         self._admin: KafkaAdminClient | None = None
         self._progress: dict[TopicPartition, _Progress] = {}
+        self._moved_s = 0.0  # when any partition last advanced: a busy worker may keep one waiting for long
 
     def poll(self, timeout_s: float) -> Poll:
         # Asked before the fetch: a worker commits after it has written, so the fetch can see all that is done.
@@ -63,7 +64,7 @@ class BehindWorkers:
 
     def _behind(self, lane: Lane, progress: _Progress) -> Lane:
         progress.backlog_read |= progress.done >= progress.backlog_end and lane.ordered and lane.lag == 0
-        stalled = time.monotonic() - progress.moved_s > _STALLED_AFTER * self._cluster.timeout_s
+        stalled = time.monotonic() - max(self._moved_s, progress.caught_up_s) > _STALLED_AFTER * self._cluster.timeout_s
         return replace(
             lane,
             caught_up=lane.caught_up and not progress.lag,
@@ -90,8 +91,10 @@ class BehindWorkers:
         for raw in layout:
             progress = self._progress.setdefault(raw, _Progress(ends[raw].offset))
             done = max(beginnings[raw].offset, committed[raw].offset if raw in committed else 0)
-            if done != progress.done or not progress.lag:
-                progress.moved_s = time.monotonic()
+            if done != progress.done:
+                self._moved_s = time.monotonic()
+            if not progress.lag:
+                progress.caught_up_s = time.monotonic()
             progress.done, progress.lag = done, max(0, ends[raw].offset - done)
         return None
 
