@@ -3,7 +3,7 @@
 # The full image has a compiler, for the platforms on which hdbscan has no wheel.
 FROM python:3.11-bookworm AS build
 # Empty for an image without torch, which then reads English only.
-ARG EXTRAS=models,study
+ARG EXTRAS=models,scale,study
 # An index of CPU builds of torch saves several gigabytes.
 ARG PIP_EXTRA_INDEX_URL
 ARG MODELS="Xenova/all-MiniLM-L6-v2 sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -29,6 +29,8 @@ ENV PATH=/opt/foreshock/bin:$PATH \
 USER 10001:10001
 WORKDIR /var/lib/foreshock
 VOLUME /var/lib/foreshock
+# A worker serves where the daemon does, so that one health check fits both.
+ENV FORESHOCK_WORKER_PORT=8377
 EXPOSE 8377
 HEALTHCHECK --interval=30s --timeout=10s --start-period=5m \
     CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8377); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]

@@ -47,7 +47,7 @@ services:
       timeout: 20s
       start_period: 2m
 
-  make-topic:
+  make-topic: &make-topic
     <<: *service
     restart: "no"
     image: *kafka-image
@@ -56,7 +56,12 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
 
-  foreshock:
+  make-embedded-topic:
+    <<: *make-topic
+    profiles: [workers]
+    command: [--create, --if-not-exists, --topic, news-embedded, --partitions, "4"]
+
+  foreshock: &foreshock
     <<: *service
     build: {context: ../.., dockerfile: deploy/Dockerfile}
     init: true
@@ -76,6 +81,21 @@ services:
     depends_on:
       make-secrets: {condition: service_completed_successfully}
       make-topic: {condition: service_completed_successfully}
+
+  worker:
+    <<: *foreshock
+    profiles: [workers]
+    command: [worker]
+    deploy: {replicas: 2}
+    env_file: []
+    ports: []
+    volumes:
+      - ./foreshock.toml:/etc/foreshock/foreshock.toml:ro
+      - token:/run/token:ro
+    depends_on:
+      make-secrets: {condition: service_completed_successfully}
+      make-topic: {condition: service_completed_successfully}
+      make-embedded-topic: {condition: service_completed_successfully}
 
   prometheus:
     <<: *service

@@ -103,7 +103,11 @@ def operations() -> dict[str, list[Panel]]:
                 "`foreshock export rejects` gives the reasons.",
                 {"rejects": f"sum({per_minute('rejects')})", "repeats": f"sum({per_minute('repeats')})"},
             ),
-            chart("Kafka lag", "Messages still to be read.", {"{{input}}": "foreshock_input_lag_messages{}"}),
+            chart(
+                "Kafka lag",
+                "Messages still to be read, by workers too.",
+                {"{{input}}": "foreshock_input_lag_messages{}"},
+            ),
             chart(
                 "Since each input's last article",
                 "A line that only rises is an input that has gone quiet.",
@@ -115,6 +119,11 @@ def operations() -> dict[str, list[Panel]]:
                 "Near 100%, ingest is as fast as this machine allows.",
                 {"embedding": "rate(foreshock_embedding_duration_seconds_sum{}[$__rate_interval])"},
                 "percentunit",
+            ),
+            chart(
+                "Vectors from workers a minute",
+                "The daemon embeds the article of a refused one itself. Its log says why.",
+                {"{{outcome}}": per_minute("carried_vectors")},
             ),
             bars("Late articles", "Taken in after their own window had closed.", {"late": total("late_articles")}),
         ],

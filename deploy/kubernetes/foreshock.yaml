@@ -8,6 +8,9 @@ data:
   foreshock.toml: |
     kafka = "kafka:9092"
     topic = ["news"]
+    # For workers.yaml:
+    # embedded_topic = "news-embedded"
+    # language = "en"
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

@@ -11,6 +11,13 @@ scrape_configs:
     static_configs:
       - targets: ["foreshock:8377"]
 
+  # Compose answers this name with each worker's address. Without workers, the job has no target.
+  - job_name: foreshock-worker
+    authorization:
+      credentials_file: /run/token/token
+    dns_sd_configs:
+      - {names: [worker], type: A, port: 8377}
+
 # Without an Alertmanager, the rules' alerts show in Prometheus and reach nobody.
 # alerting:
 #   alertmanagers:

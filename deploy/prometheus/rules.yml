@@ -53,6 +53,12 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the records from {{ $labels.connector }} are rejected."
 
+      - alert: ForeshockVectorsRefused
+        expr: increase(foreshock_carried_vectors_total{outcome="refused"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Workers send vectors that do not fit the store, so the daemon embeds their articles again.
+
       # The hour covers `lateness` and `grace`: raise it with them. While old news is caught up on, the age falls.
       - alert: ForeshockWindowStuck
         expr: >-

@@ -52,8 +52,10 @@ def prometheus_config(folder, token_file, target):
     config = yaml.safe_load((DEPLOY / "prometheus" / "prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
-    (job,) = config["scrape_configs"]
-    job["authorization"]["credentials_file"] = str(token_file)
-    job["static_configs"][0]["targets"] = [target]
+    daemon, workers = config["scrape_configs"]
+    for job in (daemon, workers):
+        job["authorization"]["credentials_file"] = str(token_file)
+    daemon["static_configs"][0]["targets"] = [target]
+    del workers["dns_sd_configs"]  # only Compose can answer for that name
     (path := folder / "prometheus.yml").write_text(yaml.safe_dump(config))
     return path

@@ -171,3 +171,17 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: bad, endpoint: broken}
             exp_annotations: {summary: "Alerts that never reached broken: 3."}
+
+  - name: one refused vector is an alert
+    interval: 1m
+    input_series:
+      - {series: 'foreshock_carried_vectors_total{instance="bad", outcome="refused"}', values: 0x5 1x5}
+      - {series: 'foreshock_carried_vectors_total{instance="fine", outcome="refused"}', values: 0x11}
+      - {series: 'foreshock_carried_vectors_total{instance="fine", outcome="used"}', values: 0+100x11}
+    alert_rule_test:
+      - alertname: ForeshockVectorsRefused
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, outcome: refused}
+            exp_annotations:
+              summary: Workers send vectors that do not fit the store, so the daemon embeds their articles again.

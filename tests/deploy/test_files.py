@@ -16,6 +16,7 @@ from tests.deploy.programs import DEPLOY, ROOT, output_of, program, prometheus_c
 RULES = yaml.safe_load((DEPLOY / "prometheus" / "rules.yml").read_text())["groups"][0]["rules"]
 RULE_TESTS = Path(__file__).with_name("rules_test.yml")
 MANIFESTS = DEPLOY / "kubernetes" / "foreshock.yaml"
+WORKER_MANIFESTS = MANIFESTS.with_name("workers.yaml")
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
 PORT = load_settings().port
 
@@ -26,7 +27,17 @@ def services(tmp_path_factory):
     copy = tmp_path_factory.mktemp("stack") / "deploy"
     shutil.copytree(DEPLOY, copy, ignore=shutil.ignore_patterns(".env"))
     file = copy / "compose" / "compose.yaml"
-    return json.loads(output_of(program("docker-compose"), "-f", file, "config", "--format", "json"))["services"]
+    resolved = output_of(program("docker-compose"), "-f", file, "--profile", "workers", "config", "--format", "json")
+    return json.loads(resolved)["services"]
+
+
+def with_workers(config, folder):
+    """The settings in a config file, once the lines for workers are switched on."""
+    (path := folder / "workers.toml").write_text(re.sub(r"# (embedded_topic|language) =", r"\1 =", config))
+    settings = load_settings(path)
+    settings.check_workers()
+    assert settings.language
+    return settings
 
 
 def source_of(service, path):
@@ -43,6 +54,8 @@ def test_prometheus_takes_its_configuration(tmp_path):
     (token := tmp_path / "token").touch()
     report = output_of(program("promtool"), "check", "config", prometheus_config(tmp_path, token, "127.0.0.1:1"))
     assert f"{len(RULES)} rules found" in report
+    shipped = DEPLOY / "prometheus" / "prometheus.yml"
+    assert "SUCCESS" in output_of(program("promtool"), "check", "config", "--syntax-only", shipped)
 
 
 @pytest.mark.parametrize("name", [rule["alert"] for rule in RULES])
@@ -66,7 +79,7 @@ def test_compose_publishes_on_loopback_only_and_has_no_password(services):
 def test_compose_hands_its_token_to_foreshock_and_prometheus_and_a_password_to_grafana(services):
     maker, foreshock, prometheus, grafana = map(services.get, ("make-secrets", "foreshock", "prometheus", "grafana"))
     token, password = (source_of(maker, path) for path in maker["command"][2:])
-    (job,) = yaml.safe_load(source_of(prometheus, "/etc/prometheus/prometheus.yml").read_text())["scrape_configs"]
+    job, _ = yaml.safe_load(source_of(prometheus, "/etc/prometheus/prometheus.yml").read_text())["scrape_configs"]
     assert source_of(foreshock, foreshock["environment"]["FORESHOCK_TOKEN_FILE"]) == token
     assert source_of(prometheus, job["authorization"]["credentials_file"]) == token
     assert source_of(grafana, grafana["environment"]["GF_SECURITY_ADMIN_PASSWORD__FILE"]) == password
@@ -85,6 +98,19 @@ def test_compose_mounts_what_exists_and_reads_the_topic_that_it_makes(services):
     assert len(list(source_of(grafana, provisioning["providers"][0]["options"]["path"]).glob("*.json"))) == 2
 
 
+def test_composes_workers_share_the_daemons_settings_and_token_but_not_its_store(services, tmp_path):
+    worker, foreshock, prometheus = map(services.get, ("worker", "foreshock", "prometheus"))
+    for path in (foreshock["environment"][name] for name in ("FORESHOCK_CONFIG", "FORESHOCK_TOKEN_FILE")):
+        assert path in worker["environment"].values() and source_of(worker, path) == source_of(foreshock, path)
+    assert "foreshock" not in [mount["source"] for mount in worker["volumes"]] and not worker.get("ports")
+    settings = with_workers(source_of(worker, worker["environment"]["FORESHOCK_CONFIG"]).read_text(), tmp_path)
+    raw, embedded = (services[name]["command"] for name in ("make-topic", "make-embedded-topic"))
+    assert embedded == [settings.embedded_topic if word == settings.topic[0] else word for word in raw]
+    _, job = yaml.safe_load(source_of(prometheus, "/etc/prometheus/prometheus.yml").read_text())["scrape_configs"]
+    assert job["dns_sd_configs"] == [{"names": ["worker"], "type": "A", "port": PORT}]
+    assert f"FORESHOCK_WORKER_PORT={PORT}\n" in DOCKERFILE
+
+
 def test_secrets_are_random_and_made_once(tmp_path):
     files = [tmp_path / "token", tmp_path / "password"]
     rounds = []
@@ -96,7 +122,21 @@ def test_secrets_are_random_and_made_once(tmp_path):
 
 
 def test_the_kubernetes_manifests_fit_the_schemas():
-    assert output_of(program("kubernetes-validate"), "--strict", MANIFESTS).count("passed") == 4
+    assert output_of(program("kubernetes-validate"), "--strict", MANIFESTS, WORKER_MANIFESTS).count("passed") == 6
+
+
+def test_the_worker_pods_are_the_daemons_without_its_store_and_outside_its_service(tmp_path):
+    daemon, workers = (
+        {manifest["kind"]: manifest for manifest in yaml.safe_load_all(path.read_text())}
+        for path in (MANIFESTS, WORKER_MANIFESTS)
+    )
+    own, theirs = (found["Deployment"]["spec"]["template"] for found in (workers, daemon))
+    assert own["metadata"]["labels"] == workers["Service"]["spec"]["selector"] != daemon["Service"]["spec"]["selector"]
+    for name in ("image", "env", "envFrom", "ports", "securityContext"):
+        assert own["spec"]["containers"][0][name] == theirs["spec"]["containers"][0][name]
+    assert own["spec"]["enableServiceLinks"] is False  # they would set FORESHOCK_WORKER_PORT
+    assert not any("persistentVolumeClaim" in volume for volume in own["spec"]["volumes"])
+    assert with_workers(daemon["ConfigMap"]["data"]["foreshock.toml"], tmp_path).embedded_topic
 
 
 def test_the_pod_is_the_stores_one_writer_and_runs_as_the_images_user(tmp_path):
