@@ -25,6 +25,7 @@ from state.records import TOGETHER, EventType
 THRESHOLDS: dict[Sensitivity, float] = {"low": 0.40, "normal": 0.25, "high": 0.15}
 _LEAST_SURPRISE = 2.7  # three articles with a word where 0.5 were expected
 _LEAST_COHESION = 0.15
+_LEAST_SEPARATION = 0.85
 _BREAKING_SOURCES = 5
 _BREAKING_SURPRISE = 12.0  # five articles with a word where 0.17 were expected
 
@@ -49,6 +50,9 @@ def shortlist(history: History, period: Period, first_new: int) -> Shortlist | N
     kept = np.flatnonzero(
         (evidence.features["key_word_surprise"] > _LEAST_SURPRISE)
         & (evidence.features["cohesion"] > _LEAST_COHESION)
+        # An alert's reason rests on its key word, and a group that is closer to other recent news is a part of that.
+        & (evidence.features["key_word_coverage"] >= 0.5)
+        & (evidence.features["affinity_inside"] > _LEAST_SEPARATION * evidence.features["affinity_to_recent"])
         # Where others could have reported it and none did, it is one outlet's series or column.
         & (sources >= (2 if _has_many_outlets(history, period) else 1))
     )
@@ -88,8 +92,10 @@ def choose(
         elif known < max(2, len(members) / 10) and 3 * known < len(members):
             score = float(expit(log_odds[index] - told.echo(members, word, corpus, moment)))
             if score > threshold:
+                is_new = not told.has_just_told(members, word, corpus, moment)
                 told.add(members, word, moment)
-                yield index, score
+                if is_new:
+                    yield index, score
 
 
 def find_emerged(

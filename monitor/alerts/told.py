@@ -1,13 +1,16 @@
 """What has been announced already, so that a story gets one alert."""
 
+import math
+
 import numpy as np
 import pyarrow as pa
 
 from monitor.alerts.candidates import Nodes
 from monitor.columns import Growing, days, stamped
 from monitor.corpus import Corpus
+from monitor.period import LATEST_DAYS
 from monitor.timescales import Moment
-from state.records import EventType
+from state.records import TOGETHER, EventType
 
 _MEMORY_DAYS = 45.0
 _NEIGHBOUR_PENALTY = 3.0  # in log-odds, per unit of affinity to an announced article
@@ -29,13 +32,15 @@ class Told:
     def count(self, members: Nodes) -> int:
         return int(np.isfinite(self._nodes.values[members[members < len(self._nodes)]]).sum())
 
+    def has_just_told(self, members: Nodes, word: str, corpus: Corpus, moment: Moment) -> bool:
+        """Whether a group is another fragment of a story from the last few days."""
+        same_word = self._days_since(word, moment) < LATEST_DAYS
+        return same_word or self._closeness(members, LATEST_DAYS, corpus, moment) > TOGETHER
+
     def echo(self, members: Nodes, word: str, corpus: Corpus, moment: Moment) -> float:
         """How much a group looks like one more facet of a story that was announced lately, in log-odds."""
-        self._nodes.pad(len(corpus), -np.inf)
-        announced = self._nodes.values[corpus.neighbours.values[members]] > moment.now - _MEMORY_DAYS * moment.stretch
-        closeness = (corpus.affinities.values[members] * announced).max(axis=1).mean()
-        since = (moment.now - self._words.get(word, -np.inf)) / moment.stretch
-        return float(_NEIGHBOUR_PENALTY * closeness + _WORD_PENALTY * np.exp(-since / _WORD_MEMORY_DAYS))
+        by_word = _WORD_PENALTY * math.exp(-self._days_since(word, moment) / _WORD_MEMORY_DAYS)
+        return by_word + _NEIGHBOUR_PENALTY * self._closeness(members, _MEMORY_DAYS, corpus, moment)
 
     def add(self, members: Nodes, word: str, moment: Moment) -> None:
         self._mark(members, moment.now)
@@ -47,6 +52,15 @@ class Told:
         schema = pa.schema({"node": pa.int64(), "type": pa.string(), "word": pa.string()})
         rows, self._unsaved = pa.Table.from_pylist(self._unsaved, schema), []
         return stamped(rows, moment.boundary)
+
+    def _days_since(self, word: str, moment: Moment) -> float:
+        return (moment.now - self._words.get(word, -np.inf)) / moment.stretch
+
+    def _closeness(self, members: Nodes, within_days: float, corpus: Corpus, moment: Moment) -> float:
+        """The members' mean affinity to their nearest among the articles announced in that time."""
+        self._nodes.pad(len(corpus), -np.inf)
+        announced = self._nodes.values[corpus.neighbours.values[members]] > moment.now - within_days * moment.stretch
+        return float((corpus.affinities.values[members] * announced).max(axis=1).mean())
 
     def _mark(self, nodes: Nodes, on: object) -> None:
         self._nodes.pad(max(len(self._nodes), nodes.max(initial=-1) + 1), -np.inf)

@@ -5,9 +5,12 @@ from pathlib import Path
 
 import jsonschema
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from monitor.alerts.evidence import weigh
+from monitor.alerts.told import Told
+from monitor.columns import TIMESTAMP
 from monitor.corpus import Corpus
 from monitor.period import Period
 from monitor.timescales import Moment
@@ -153,6 +156,22 @@ def test_breaking_news_has_no_precursor_and_does_not_wait_for_a_second_day(tmp_p
     rng = np.random.default_rng(0)
     (alert,) = emerged(replay(tmp_path, background(rng, 26) + story(rng, "s", np.linspace(25.1, 25.9, 12))))
     assert (alert["precursors"], alert["lead_time_hours"]) == ([], 0)
+
+
+def test_a_fragment_of_a_story_that_was_just_announced_is_no_new_story():
+    rng = np.random.default_rng(0)
+    corpus = grow(Corpus(), story(rng, "s", np.zeros(8), vocabulary=6) + story(rng, "t", np.zeros(4)))
+    corpus = grow(corpus, background(rng, 5))
+    columns = {"node": pa.int64(), "type": pa.string(), "word": pa.string(), "window_end": TIMESTAMP}
+    told, (first, fragment, other) = (
+        Told(EventType.EMERGED, pa.schema(columns).empty_table()),
+        np.split(np.arange(12), 3),
+    )
+    today, tomorrow, next_week = (Moment(START, now, window_days=1, stretch=1) for now in (1, 2, 8))
+    told.add(first, "sw0", today)
+    assert told.has_just_told(fragment, "sw1", corpus, tomorrow) and told.has_just_told(other, "sw0", corpus, tomorrow)
+    assert not told.has_just_told(other, "tw0", corpus, tomorrow)
+    assert not told.has_just_told(fragment, "sw0", corpus, next_week)
 
 
 def test_the_warm_up_is_quiet_and_its_end_is_told_once(tmp_path):
