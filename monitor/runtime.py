@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 cores = cache(cpu_count)  # joblib's count obeys a container's CPU quota
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_AHEAD = 3
 
 # Unsigned by signed bytes is what processors multiply fastest, so the left side travels shifted by 128.
 _PRODUCTS = """
@@ -30,13 +29,13 @@ def thread_pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores(), thread_name_prefix="compute")
 
 
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
-    """The results in order, worked out on another thread while the caller is busy with earlier ones."""
+def ahead(work: Callable[[Item], Result], items: Iterable[Item], most: int) -> Generator[Result, None, None]:
+    """The results in order, worked out on another thread up to `most` ahead of the caller."""
     pool, pending = ThreadPoolExecutor(1, thread_name_prefix="ahead"), deque[Future[Result]]()
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > _AHEAD:
+            if len(pending) > most:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
     finally:

@@ -82,10 +82,6 @@ def add_vectors(session: Session, keys: Sequence[int], vectors: NDArray[np.int8]
     session.append("vectors", pa.table({"key": pa.array(keys, pa.int64()), "vector": blobs}))
 
 
-def keys_without_vector(session: Session) -> list[int]:
-    return session.table("SELECT key FROM articles ANTI JOIN vectors USING (key) ORDER BY key")["key"].to_pylist()
-
-
 def by_key(session: Session, keys: Sequence[int]) -> list[Article]:
     """The articles with these keys, in the order of their keys."""
     wanted = pa.table({"key": pa.array(keys, pa.int64())})

@@ -21,7 +21,7 @@ from monitor.settings import Settings
 from monitor.site.routers import site_routers
 from monitor.site.services import Services
 from monitor.site.watches import Watcher
-from monitor.web import operations
+from monitor.web import operations, posting
 from monitor.web.guard import Access
 from monitor.web.server import Server, create_app
 from monitor.windows import Window
@@ -61,7 +61,7 @@ def run(settings: Settings, *, until_idle: bool) -> None:
             access,
             operations.health_router(loop.is_ready),
             operations.metrics_router(metrics.registry),
-            operations.articles_router(settings.parser().parse_message, loop.inbox.submit),
+            posting.articles_router(settings.parser().parse_message, loop.inbox.submit),
             *site_routers(site),
         )
         server = stack.enter_context(Server(app, settings.host, settings.port))

@@ -20,7 +20,6 @@ from monitor.pipeline.pins import model_name
 from monitor.settings.core import CoreSettings, EngineName, TextPart
 from monitor.timescales import moment_at
 from monitor.topics.history import History
-from monitor.topics.matching import match
 from state import articles, nodes, reembedding, restoring
 from state.records import EventType, ForeshockError
 from state.snapshot import Snapshot
@@ -88,23 +87,19 @@ def _carry_topics_over(session: Session, boundary: datetime, engine: EngineName,
     """Decide the last boundary again and tell nobody, so that the next one finds only what its own articles change."""
     snapshot = restoring.snapshot(session)
     history = History(snapshot)
-    corpus, topics, lifecycles = history.corpus, history.topics, history.lifecycles
+    corpus, lifecycles = history.corpus, history.lifecycles
     window_start = boundary - reembedding.window_length(session)
     moment = moment_at(window_start, boundary, corpus.days.values)
 
     clustering = load_engine(engine).cluster(corpus)
-    matching = match(clustering.labels, lifecycles.topic_of.values, lifecycles.first_topic.values, len(topics))
-    rows = topics.update(matching, len(corpus), corpus, history.catalogue, window_start, moment)
-    rows["transitions"] = lifecycles.update(
-        matching.topic_of, clustering.outlier_scores, corpus.days.values, topics.formed_at.values, moment
-    ).rows
+    _, rows = history.follow(clustering, len(corpus), window_start, moment)
 
     # What passes a test on these old articles alone would raise an event because of the switch, so it counts as told.
     emerged, weak = (
         Told(kind, snapshot.tables["announcements"]) for kind in (EventType.EMERGED, EventType.WEAK_SIGNAL)
     )
     if not all(snapshot.tables["windows"]["warming_up"].to_pylist()):
-        period, outliers = Period(corpus, moment), np.flatnonzero(matching.topic_of < 0)
+        period, outliers = Period(corpus, moment), np.flatnonzero(lifecycles.topic_of.values < 0)
         find_emerged(history, period, 0, emerged, settings.sensitivity)
         forecasts, _ = Forecaster(snapshot.tables).update(
             period, lifecycles, clustering.outlier_scores, len(corpus), outliers

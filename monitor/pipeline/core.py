@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import islice
 from typing import Any, cast
 
 import numpy as np
@@ -28,6 +29,7 @@ from state.store import Session, Store
 
 EMBEDDING_BATCH = 1024
 LANGUAGE_SAMPLE = 2000
+_SLICE = 128  # articles that are embedded in one go, which an interrupt has to wait for
 _BULK_ARTICLES = 4096  # about the most that boundaries which share a transaction take in
 _BULK_S = 2.0  # and about the longest that they keep their alerts back
 _START_OF_TIME, _END_OF_TIME = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
@@ -114,11 +116,11 @@ class Pipeline:
                 self.pins["model"] = pins.detect_model(first_window)
         keys = missing["key"].to_pylist()
         chunks = [sorted(keys[start : start + EMBEDDING_BATCH]) for start in range(0, len(keys), EMBEDDING_BATCH)]
-        with closing(ahead(self._embed_keys, chunks)) as results:
+        with closing(ahead(self._embed, self._slices(chunks), 3 * EMBEDDING_BATCH // _SLICE)) as results:
             for number, chunk in enumerate(chunks):
                 self.embedded_until = missing["published_at"][number * EMBEDDING_BATCH].as_py()
                 yield number * EMBEDDING_BATCH, len(keys)
-                vectors = next(results)
+                vectors = np.concatenate(list(islice(results, math.ceil(len(chunk) / _SLICE))))
                 with self.store.writing() as session:
                     self._store_vectors(session, chunk, vectors)
         self.embedded_until = _END_OF_TIME
@@ -180,10 +182,11 @@ class Pipeline:
         limit = self._settings.history_limit
         return max(math.ceil((count - limit) / (limit // 10)), 0) * (limit // 10)
 
-    def _embed_keys(self, keys: Sequence[int]) -> NDArray[np.int8]:
-        with self.store.reading() as session:
-            found = articles.by_key(session, keys)
-        return self._embed(found)
+    def _slices(self, chunks: Sequence[Sequence[int]]) -> Iterator[list[Article]]:
+        for keys in chunks:
+            with self.store.reading() as session:
+                found = articles.by_key(session, keys)
+            yield from (found[start : start + _SLICE] for start in range(0, len(found), _SLICE))
 
     def _embed(self, new: Sequence[Article]) -> NDArray[np.int8]:
         return embed_articles(self.encoder, new, cast(TextPart, self.pins["text"]))

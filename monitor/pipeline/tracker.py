@@ -18,7 +18,6 @@ from monitor.period import Period
 from monitor.settings.core import EngineName, Sensitivity, TextPart
 from monitor.timescales import moment_at
 from monitor.topics.history import History
-from monitor.topics.matching import match
 from state.outcome import Outcome
 from state.records import EventType
 from state.snapshot import Snapshot
@@ -51,16 +50,12 @@ class Tracker:
         placed, rows = history.take_in(arrivals, self._text)
         moment = moment_at(window_start, boundary, corpus.days.values, cut_short=history.retired > 0)
 
-        # 2. Cluster everything so far, and give the clusters the ids of the topics that they continue.
+        # 2. Cluster everything so far.
         clustering = self._engine.cluster(corpus)
-        matching = match(clustering.labels, lifecycles.topic_of.values, lifecycles.first_topic.values, len(topics))
-        rows |= topics.update(matching, first_new, corpus, history.catalogue, window_start, moment)
 
-        # 3. Log what that means for each article.
-        transitions = lifecycles.update(
-            matching.topic_of, clustering.outlier_scores, corpus.days.values, topics.formed_at.values, moment
-        )
-        rows["transitions"] = transitions.rows
+        # 3. Follow the topics, and each article's way between them.
+        transitions, followed = history.follow(clustering, first_new, window_start, moment)
+        rows |= followed
 
         # 4. Learn from the outcomes that are now known, and forecast for the open outliers.
         period = Period(corpus, moment)
@@ -80,7 +75,7 @@ class Tracker:
             findings += find_weak(forecasts, history, period, first_new, weak, self._sensitivity) if forecasts else []
             rows["announcements"] = pa.concat_tables(told.take_rows(moment) for told in self._told.values())
 
-        new_outliers = int(np.count_nonzero(matching.topic_of[first_new:] < 0))
+        new_outliers = int(np.count_nonzero(lifecycles.topic_of.values[first_new:] < 0))
         summary = {
             "window_end": boundary,
             "new_articles": len(corpus) - first_new,

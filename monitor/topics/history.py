@@ -1,5 +1,7 @@
 """All that is known at a boundary, in memory: the articles, their topics and their lifecycles."""
 
+from datetime import datetime
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -9,12 +11,15 @@ from monitor.columns import byte_vectors, days, flat, lists
 from monitor.copies import Text, find_originals
 from monitor.corpus import Corpus
 from monitor.embedding import text_of
+from monitor.engines import Clustering
 from monitor.neighbours import NEIGHBOURS, nearest
 from monitor.settings.core import TextPart
 from monitor.text.headlines import bare_headline
 from monitor.text.lexicon import count_terms
 from monitor.text.words import content_words
-from monitor.topics.lifecycle import Lifecycles
+from monitor.timescales import Moment
+from monitor.topics.lifecycle import Lifecycles, Transitions
+from monitor.topics.matching import match
 from monitor.topics.registry import Registry
 from state.snapshot import Snapshot
 
@@ -60,6 +65,18 @@ class History:
             {"node": nodes[originals], "others": lists(others), "affinities": lists(affinities)}
         )
         return pa.table({"key": arrivals["key"], "node": nodes, "is_copy": is_copy}), rows
+
+    def follow(
+        self, clustering: Clustering, first_new: int, window_start: datetime, moment: Moment
+    ) -> tuple[Transitions, dict[str, pa.Table]]:
+        """Give the clusters the ids of the topics that they continue, and log what that means for each article."""
+        corpus, topics, lifecycles = self.corpus, self.topics, self.lifecycles
+        matching = match(clustering.labels, lifecycles.topic_of.values, lifecycles.first_topic.values, len(topics))
+        rows = topics.update(matching, first_new, corpus, self.catalogue, window_start, moment)
+        transitions = lifecycles.update(
+            matching.topic_of, clustering.outlier_scores, corpus.days.values, topics.formed_at.values, moment
+        )
+        return transitions, rows | {"transitions": transitions.rows}
 
 
 def _is_copy(nodes: NDArray[np.int32], first: int) -> NDArray[np.bool_]:

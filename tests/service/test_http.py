@@ -13,7 +13,7 @@ from connectors.parsing import MAX_REQUEST_BYTES, Parser
 from monitor.daemon.inbox import Inbox
 from monitor.pipeline.core import Ingested
 from monitor.settings import load_settings
-from monitor.web import operations
+from monitor.web import operations, posting
 from monitor.web.guard import Access
 from monitor.web.server import Server, create_app
 from state.records import ForeshockError
@@ -30,7 +30,7 @@ def serving(submit=None, ready=True, **settings):
         Access.from_settings(load_settings(**settings)),
         operations.health_router(lambda: ready),
         operations.metrics_router(CollectorRegistry()),
-        operations.articles_router(Parser().parse_message, submit),
+        posting.articles_router(Parser().parse_message, submit),
     )
     with (
         Server(app, "127.0.0.1", 0) as server,
@@ -97,11 +97,11 @@ def test_requests_wait_for_the_writer_and_are_turned_away_when_too_many_do_or_it
         submitted.append(inbox.submit(batch))
         return submitted[-1]
 
-    with serving(submit) as client, ThreadPoolExecutor(operations.MAX_OPEN_POSTS) as pool:
+    with serving(submit) as client, ThreadPoolExecutor(posting.MAX_OPEN_POSTS) as pool:
         unusable = pool.submit(client.post, "/articles", content=b"not json")
         eventually(inbox.peek)
-        waiting = [pool.submit(client.post, "/articles", json=ARTICLE) for _ in range(operations.MAX_OPEN_POSTS - 1)]
-        eventually(lambda: len(submitted) == operations.MAX_OPEN_POSTS)
+        waiting = [pool.submit(client.post, "/articles", json=ARTICLE) for _ in range(posting.MAX_OPEN_POSTS - 1)]
+        eventually(lambda: len(submitted) == posting.MAX_OPEN_POSTS)
         assert client.post("/articles", json=ARTICLE).status_code == 429
         assert not unusable.done()
         inbox.resolve(Ingested(0, 0, 1, 0))
