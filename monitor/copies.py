@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from monitor.catalogue import Catalogue
 from monitor.corpus import Corpus
+from monitor.neighbours import first_compared
+from monitor.neighbours.distant import most_shared
 from monitor.runtime import products
 from monitor.text.headlines import split_suffix
 from monitor.text.words import words
@@ -35,6 +37,8 @@ def find_originals(
     # Only those near some arrival in time, or one late article would bring in the whole history.
     dates = corpus.days.values[known]
     known = known[np.searchsorted(days, dates - COPY_DAYS) < np.searchsorted(days, dates + COPY_DAYS, side="right")]
+    if len(known) and known[0] < (older := first_compared(len(corpus))):
+        known = np.concatenate((_alike_in_words(corpus, older, texts, days), known[known >= older]))
     pool = np.concatenate((corpus.vectors.values[known], vectors)) if len(known) else vectors
     candidates = _candidates(pool, np.concatenate((corpus.days.values[known], days)), len(known))
     nodes, next_node = np.empty(len(texts), np.int32), len(corpus)
@@ -75,6 +79,16 @@ def _same_headline(one: Text, other: Text) -> bool:
     if len(stem) >= 4 and (full == other_stem or stem == other_full):
         return True
     return len(stem) >= 5 and stem == other_stem and (one.source != other.source or not one.source)
+
+
+def _alike_in_words(corpus: Corpus, older: int, texts: Sequence[Text], days: NDArray[np.float64]) -> NDArray[np.int32]:
+    """Of the nodes before `older`, a few for each text. In a fast stream there are too many to compare with each."""
+    lexicon, shared, found = corpus.lexicon, np.zeros(older, np.float32), []
+    for text, day in zip(texts, days.tolist(), strict=True):
+        terms = lexicon.terms_of(text.terms)
+        nodes = most_shared(terms, lexicon.idf(terms).astype(np.float32), lexicon.index(older).postings, shared)
+        found.append(nodes[(nodes >= 0) & (np.abs(corpus.days.values[nodes] - day) <= COPY_DAYS)][:_CANDIDATES])
+    return np.unique(np.concatenate(found))
 
 
 def _candidates(pool: NDArray[np.int8], days: NDArray[np.float64], first: int) -> dict[int, list[int]]:

@@ -12,9 +12,14 @@ from monitor.runtime import cores, thread_pool
 from monitor.text.lexicon import Index
 
 NEIGHBOURS = 16
-# An article is compared with each one in its own segment of nodes, the two before it and the one after it.
+# An article is compared with each one in its own segment of nodes, the two before it, and any after it.
 SEGMENT = 8192
 _QUERIES = 256  # at a time, so that their products with a block of history stay in a core's cache
+
+
+def first_compared(node: int, segment: int = SEGMENT) -> int:
+    """The nodes before this one are looked up by their words."""
+    return max(node // segment - 2, 0) * segment
 
 
 def nearest(corpus: Corpus, first: int, segment: int = SEGMENT) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
@@ -28,9 +33,9 @@ def nearest(corpus: Corpus, first: int, segment: int = SEGMENT) -> tuple[NDArray
         if index:
             distant.search(corpus, start, index, *lists)
 
-    for number, group in groupby(range(first, len(corpus)), lambda node: node // segment):
+    for _, group in groupby(range(first, len(corpus)), lambda node: node // segment):
         nodes = list(group)
-        compared = range(max(number - 2, 0) * segment, min((number + 2) * segment, len(corpus)))
+        compared = range(first_compared(nodes[0], segment), len(corpus))
         index = corpus.lexicon.index(compared.start) if compared.start else None
         size = min(_QUERIES, max(32, -(-len(nodes) // cores())))
         starts, stops = zip(*pairwise([*nodes[::size], nodes[-1] + 1]), strict=True)

@@ -50,7 +50,7 @@ def _search(
         entries = slice(starts[query], starts[query + 1])
         for entry in range(starts[query], starts[query + 1]):
             asked[terms[entry]] = weights[entry] * np.float32(LEXICAL_SHARE)
-        candidates = _most_shared(terms[entries], weights[entries], postings, shared)
+        candidates = most_shared(terms[entries], weights[entries], postings, shared)
         while len(candidates):
             for node in candidates:
                 if node < 0 or node >= older or compared_with[node] == query:
@@ -75,7 +75,7 @@ def _search(
 
 
 @njit(cache=True, nogil=True)
-def _most_shared(
+def most_shared(
     terms: NDArray[np.int32], weights: NDArray[np.float32], postings: Matrix, shared: NDArray[np.float32]
 ) -> NDArray[np.int32]:
     """The indexed nodes with the highest product with these terms, padded with -1. `shared` is left all zeros."""

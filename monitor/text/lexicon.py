@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -66,7 +66,9 @@ class Lexicon:
         self.weights.extend(weights / np.sqrt(np.bincount(row, weights**2))[row])
         offsets = self.starts.values[first_node:] - self.starts.values[first_node]
         return {
-            "terms": pa.table({"term": np.arange(first_term, len(self.words)), "word": self.words[first_term:]}),
+            "terms": pa.table(
+                {"term": np.arange(first_term, len(self.words)), "word": pa.array(self.words[first_term:], pa.string())}
+            ),
             "node_terms": pa.table(
                 {
                     "node": np.arange(first_node, len(self)),
@@ -90,6 +92,10 @@ class Lexicon:
         """A positive weight for any word, seen or not."""
         term = self._term_of.get(word)
         return math.log(2 + len(self) / (1 if term is None else 1 + int(self.frequencies.values[term])))
+
+    def terms_of(self, words: Iterable[str]) -> NDArray[np.int32]:
+        """Those of the words that have been seen."""
+        return np.array([self._term_of[word] for word in words if word in self._term_of], np.int32)
 
     def words_of(self, node: int) -> list[str]:
         start, stop = self.starts.values[node : node + 2]

@@ -12,7 +12,7 @@ from monitor.copies import Text, find_originals
 from monitor.corpus import Corpus
 from monitor.embedding import text_of
 from monitor.engines import Clustering
-from monitor.neighbours import NEIGHBOURS, nearest
+from monitor.neighbours import NEIGHBOURS, SEGMENT, nearest
 from monitor.settings.core import TextPart
 from monitor.text.headlines import bare_headline
 from monitor.text.lexicon import count_terms
@@ -41,7 +41,15 @@ class History:
         self.catalogue.count_copies(snapshot.tables["copies"]["node"].to_numpy())
 
     def take_in(self, arrivals: pa.Table, part: TextPart) -> tuple[pa.Table, dict[str, pa.Table]]:
-        """Fold the copies, and link the rest into the graph. Returns where each arrival went, and the rows to store."""
+        """Fold the copies, and link the rest into the graph. Returns where each arrival went, and the rows to store.
+
+        A very large window goes in a segment at a time, so that its cost does not grow with its square.
+        """
+        starts = range(0, arrivals.num_rows, SEGMENT)
+        placed, rows = zip(*(self._link(arrivals.slice(start, SEGMENT), part) for start in starts), strict=True)
+        return pa.concat_tables(placed), {name: pa.concat_tables([tables[name] for tables in rows]) for name in rows[0]}
+
+    def _link(self, arrivals: pa.Table, part: TextPart) -> tuple[pa.Table, dict[str, pa.Table]]:
         first = len(self.corpus)
         vectors, published = byte_vectors(arrivals["vector"]), days(arrivals["published_at"])
         counts, texts = [], []

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import jsonschema
@@ -12,6 +13,7 @@ from monitor.alerts.evidence import weigh
 from monitor.alerts.told import Told
 from monitor.columns import TIMESTAMP
 from monitor.corpus import Corpus
+from monitor.neighbours import first_compared
 from monitor.period import Period
 from monitor.timescales import Moment
 from state import boundaries
@@ -199,6 +201,16 @@ def test_twelve_copies_are_no_topic_but_are_kept_and_counted(tmp_path):
     assert rows(tmp_path, "SELECT count(*) n, count(DISTINCT node) nodes FROM articles WHERE is_copy") == [
         {"n": 12, "nodes": 1}
     ]
+
+
+def test_a_copy_is_folded_however_many_articles_came_in_between(tmp_path, monkeypatch):
+    monkeypatch.setattr("monitor.topics.history.SEGMENT", 100)
+    monkeypatch.setattr("monitor.copies.first_compared", partial(first_compared, segment=100))
+    articles = sorted(background(np.random.default_rng(0), 2, per_day=400), key=lambda one: one.published_at)
+    copies = [Article(f"re-{one.id}", START + timedelta(days=1.999), one.title) for one in articles[:700:50]]
+    replay(tmp_path, articles + copies)
+    found = rows(tmp_path, "SELECT list(id ORDER BY is_copy) ids FROM articles GROUP BY node HAVING count(*) > 1")
+    assert sorted(row["ids"] for row in found) == sorted([copy.id[3:], copy.id] for copy in copies)
 
 
 def test_a_stream_with_one_outlet_gets_alerts(tmp_path):
