@@ -29,7 +29,7 @@ def load_encoder(model: str, threads: int | None = None) -> Encoder:
         return onnx.OnnxEncoder(threads)
     from monitor.embedding.transformer import TransformerEncoder
 
-    return TransformerEncoder(model)
+    return TransformerEncoder(model, threads)
 
 
 def text_of(title: str, body: str, part: TextPart) -> str:

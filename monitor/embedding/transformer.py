@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.runtime import cores
 from state.records import ForeshockError
 
 
 class TransformerEncoder:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, threads: int | None = None) -> None:
         try:
+            import torch
             from sentence_transformers import SentenceTransformer
             from transformers.utils import logging
         except ImportError as error:
@@ -27,11 +30,17 @@ class TransformerEncoder:
         except Exception as error:  # three libraries and an HTTP client each raise their own kinds
             raise ForeshockError(f"The model {model} could not be loaded: {error}") from error
         self.prompt = _prompt(name, self._model.prompts)
+        self._pool = ThreadPoolExecutor(threads or cores(), "embed", torch.set_num_threads, (1,))
+        self.encode(["news"])  # the first call sets the tokenizer up, which two threads must not do at once
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        # Padding and batch shape move a vector's last bits, so on a CPU each text goes alone. A GPU needs batches.
-        batch_size = 1 if self._model.device.type == "cpu" else 64
-        vectors = self._model.encode(list(texts), prompt=self.prompt, batch_size=batch_size, show_progress_bar=False)
+        if self._model.device.type != "cpu":
+            return self._encode(texts)
+        # Padding and batch shape move a vector's last bits, so on a CPU each text goes alone, on one thread.
+        return np.concatenate(list(self._pool.map(self._encode, ([text] for text in texts))))
+
+    def _encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        vectors = self._model.encode(list(texts), prompt=self.prompt, batch_size=64, show_progress_bar=False)
         return np.asarray(vectors, np.float32)
 
 

@@ -32,8 +32,8 @@ def run(settings: Settings) -> None:
     _check_topics(cluster, settings.topic, output)
     pinned = pins.resolve({}, settings)
     model, text = pinned["model"], cast(TextPart, pinned["text"])
-    if settings.worker_threads:  # torch and the tokenizer size their own pools
-        os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "RAYON_NUM_THREADS"), str(settings.worker_threads)))
+    if settings.worker_threads:  # the tokenizer sizes its own pool
+        os.environ["RAYON_NUM_THREADS"] = str(settings.worker_threads)
     encoder, metrics = load_encoder(model, settings.worker_threads), WorkerMetrics()
     with closing(Publisher(cluster, output)) as publisher:
         embedder = Embedder(settings.topic, settings.parser().parse_message, encoder, model, text, publisher, metrics)

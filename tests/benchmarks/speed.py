@@ -1,33 +1,38 @@
-"""Time Foreshock beside its peers in one run. Needs the `models` extra, and `evoc` for that row.
+"""Time Foreshock beside its peers in one run. Needs the `models` and `scale` extras, and `evoc` for that row.
 
-python -m tests.benchmarks.speed [embedding] [boundary] [--articles 50000 100000]
+python -m tests.benchmarks.speed [PART...]
+
+With no part named, it runs all but `volumes` and `commands`. Delete the cached stores after changing the engine.
 """
 
 import argparse
 import importlib.util
 import os
 import platform
+import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from monitor.columns import byte_vectors
-from monitor.embedding import ENGLISH_MODEL, load_encoder, text_of
+from monitor.embedding import ENGLISH_MODEL, MULTILINGUAL_MODEL, embed_articles, load_encoder, text_of
 from monitor.engines import paper
-from monitor.pipeline.core import Pipeline
+from monitor.pipeline.core import EMBEDDING_BATCH, Pipeline
+from monitor.runtime import cores
 from monitor.settings.core import CoreSettings
+from monitor.site.meaning import unit
 from monitor.windows import Window
 from state import articles as stored
 from state.records import Article
 from state.store import Store
-from tests.benchmarks import streams
-
-NEW_ARTICLES = 500
-BOUNDARIES = 30
+from tests.benchmarks import scale, streams, throughput
+from tests.benchmarks.scale import BOUNDARIES, HEADLINES, NEW_ARTICLES, foreshock
 
 
 def timed(function, *arguments):
@@ -37,22 +42,24 @@ def timed(function, *arguments):
 
 
 def embedding():
+    import torch
     from sentence_transformers import SentenceTransformer
 
-    ours, theirs = (
-        load_encoder(ENGLISH_MODEL),
-        SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu"),
-    )
+    english = ENGLISH_MODEL, "sentence-transformers/all-MiniLM-L6-v2"
     cases = [
-        ("headlines", "nyt-headlines-2014-2016", 3000),
-        ("summaries", "nyt-2021", 1500),
-        ("full text", "reuters-2008", 300),
+        ("headlines", HEADLINES, 3000, english),
+        ("summaries", "nyt-2021", 1500, english),
+        ("full text", "reuters-2008", 300, english),
+        ("French, with the multilingual model", "climate-fr", 300, (MULTILINGUAL_MODEL,) * 2),
     ]
-    for kind, name, count in cases:
+    for kind, name, count, (our_model, their_model) in cases:
+        ours, theirs = load_encoder(our_model), SentenceTransformer(their_model, device="cpu")
         texts = [text_of(article.title, article.body, "both") for article in streams.articles_of(name)[-count:]]
         ours.encode(texts[:64]), theirs.encode(texts[:64])
-        (our_s, our_vectors), (their_s, their_vectors) = timed(ours.encode, texts), timed(theirs.encode, texts)
-        cosine = ((our_vectors * their_vectors).sum(axis=1) / np.linalg.norm(our_vectors, axis=1)).mean()
+        our_s, our_vectors = timed(ours.encode, texts)
+        torch.set_num_threads(cores())  # Foreshock sets it to 1
+        their_s, their_vectors = timed(theirs.encode, texts)
+        cosine = (unit(our_vectors) * unit(their_vectors)).sum(axis=1).mean()
         print(
             f"Embedding {kind}: {count / our_s:,.0f} a second, sentence-transformers {count / their_s:,.0f}: "
             f"{their_s / our_s:.1f}x, at a mean cosine of {cosine:.3f}",
@@ -60,9 +67,9 @@ def embedding():
         )
 
 
-def boundary(count):
+def boundary(count=100_000):
     """The last boundaries of a store that grows to `count` articles, 500 at a time, from the read to the commit."""
-    rows = streams.embedded("nyt-headlines-2014-2016").slice(0, count)
+    rows = streams.embedded(HEADLINES).slice(0, count)
     vectors = byte_vectors(rows["vector"])
     articles = [Article(**row) for row in rows.drop_columns(["key", "vector"]).to_pylist()]
     start, offset = articles[0].published_at, -count % NEW_ARTICLES
@@ -89,16 +96,39 @@ def boundary(count):
         print(f"  {name}, clustering alone: {theirs:.1f} s: {theirs / ours:.0f}x", flush=True)
 
 
+def replay():
+    """The whole command, from its start to its exit, beside a loaded encoder that is handed the parsed articles."""
+    encoder = load_encoder(ENGLISH_MODEL)
+    for name in ("nyt-2021", HEADLINES):
+        articles = streams.articles_of(name)
+        batches = [articles[start : start + EMBEDDING_BATCH] for start in range(0, len(articles), EMBEDDING_BATCH)]
+        alone = sum(timed(embed_articles, encoder, batch, "both")[0] for batch in batches)
+        with tempfile.TemporaryDirectory() as state:
+            whole = foreshock("replay", streams.corpus_path(name), "--state", state)
+        print(
+            f"A daily replay of {name}: {whole:.0f} s, its embedding alone {alone:.0f} s: {whole / alone:.2f}x",
+            flush=True,
+        )
+
+
+def start():
+    imports = subprocess.run([sys.executable, "-X", "importtime", "-m", "monitor", "--help"], capture_output=True)
+    numerical = [name for name in ("numpy", "scipy", "numba", "pyarrow") if f" {name}\n".encode() in imports.stderr]
+    print(f"--help: {foreshock('--help'):.2f} s, numerical libraries imported: {', '.join(numerical) or 'none'}")
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+        first, later = (foreshock("demo", "--no-serve") for _ in range(2))
+    print(f"The demo: {later:.1f} s, and {first - later:.1f} s more the first time, to compile", flush=True)
+
+
 def main():
+    usual = [start, embedding, boundary, replay, scale.million, scale.recall, throughput.kafka, throughput.workers]
+    parts = {part.__name__: part for part in (*usual, scale.volumes, scale.commands)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["embedding", "boundary"])
-    parser.add_argument("--articles", type=int, nargs="+", default=[50_000, 100_000])
-    arguments = parser.parse_args()
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    chosen = [parts[name] for name in parser.parse_args().parts] or usual
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    if "embedding" in arguments.parts:
-        embedding()
-    for count in arguments.articles if "boundary" in arguments.parts else ():
-        boundary(count)
+    for part in chosen:
+        part()
 
 
 if __name__ == "__main__":

@@ -1,10 +1,6 @@
-"""Time real daemons and workers on a backlog in Kafka. The broker runs on the same cores.
-
-python -m tests.benchmarks.throughput [kafka] [workers]
-"""
+"""Time real daemons and workers on a backlog in Kafka. The broker runs on the same cores."""
 
 import os
-import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing
@@ -22,7 +18,7 @@ from tests.service.brokers import any_broker
 from tests.service.daemons import Daemon, Service
 
 PARTITIONS = 4
-STREAMS = {"headlines": ("nyt-headlines-2014-2016", 8000), "summaries": ("nyt-2021", 4000)}
+STREAMS = {"headlines": ("nyt-headlines-2014-2016", 30_000), "summaries": ("nyt-2021", 12_000)}
 PRE_EMBEDDED = 24_000
 WORKER_ARTICLES = 3000
 DEBUG = {"FORESHOCK_LOG_LEVEL": "debug"}
@@ -118,8 +114,3 @@ def workers():
     with any_broker() as broker:
         one, two = workers_rate(broker, messages, cores[:1]), workers_rate(broker, messages, cores)
     print(f"Two one-core workers on summaries: {two:,.0f} a second, one {one:,.0f}: {two / one:.2f}x", flush=True)
-
-
-if __name__ == "__main__":
-    for name in sys.argv[1:] or ("kafka", "workers"):
-        {"kafka": kafka, "workers": workers}[name]()
