@@ -4,13 +4,14 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import chain
 from typing import IO, Any
 
 import pyarrow as pa
 
 from connectors.spreadsheets import spreadsheet_text
-from state.records import ForeshockError, iso
+from state.records import ForeshockError
 
 FORMATS = ("jsonl", "csv", "parquet")
 _ROWS_AT_ONCE = 2048
@@ -42,23 +43,32 @@ def write_table(rows: pa.Table | Parts, format: str, file: IO[bytes]) -> int:
 def _records(tables: Iterable[pa.Table]) -> Iterator[list[dict[str, Any]]]:
     for table in tables:
         documents = [field.name for field in table.schema if isinstance(field.type, pa.JsonType)]
-        for batch in table.to_batches(_ROWS_AT_ONCE):
+        plain = table.cast(pa.schema(map(_without_zones, table.schema)))
+        for batch in plain.to_batches(_ROWS_AT_ONCE):
             records = batch.to_pylist()
             for record in records if documents else ():
                 record |= {name: json.loads(record[name] or "null") for name in documents}
             yield records
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_plain)
+def _without_zones(field: pa.Field) -> pa.Field:
+    """Times as bare UTC, which Arrow hands to Python several times faster."""
+    if pa.types.is_timestamp(field.type):
+        return field.with_type(pa.timestamp(field.type.unit))
+    if pa.types.is_list(field.type):
+        return field.with_type(pa.list_(_without_zones(field.type.value_field)))
+    return field.with_type(pa.struct(map(_without_zones, field.type))) if pa.types.is_struct(field.type) else field
+
+
+def _plain(value: Any) -> str:
+    return f"{value.isoformat()}Z" if isinstance(value, datetime) else str(value)
+
+
+_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
 
 
 def _json_line(record: dict[str, Any]) -> str:
     return _json(record) + "\n"
-
-
-def _plain(value: Any) -> str:
-    return iso(value) if getattr(value, "tzinfo", None) else str(value)
 
 
 def _csv_lines(rows: Iterable[Iterable[Any]]) -> str:
