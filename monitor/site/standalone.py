@@ -1,6 +1,5 @@
 """The site in a process of its own, which keeps no daemon or replay from the store."""
 
-import signal
 import threading
 import time
 from collections.abc import Generator, Iterator
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from monitor.access import Queries, open_queries
 from monitor.access.channel import SOCKET_NAME
+from monitor.daemon.signals import stopping_on_signals
 from monitor.settings import Settings
 from monitor.site.routers import site_routers
 from monitor.site.services import Services
@@ -80,13 +80,10 @@ def serving(settings: Settings) -> Iterator[tuple[Server, Services]]:
 
 
 def serve_until_stopped(settings: Settings) -> None:
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with suppress(KeyboardInterrupt), serving(settings) as (server, services):
-            print(f"The pages are at {server.url} (Ctrl-C stops)", flush=True)
-            services.prepare()
-            while True:
-                server.check()
-                time.sleep(1)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    stops: list[bool] = []  # not an Event, whose lock a signal handler must not take
+    with stopping_on_signals(lambda: stops.append(True)), serving(settings) as (server, services):
+        print(f"The pages are at {server.url} (Ctrl-C stops)", flush=True)
+        services.prepare()
+        while not stops:
+            server.check()
+            time.sleep(0.1)
