@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from state import boundaries
+from state.outcome import Outcome
 from state.records import Event, EventType
 
 LONG_AGO = datetime(2020, 1, 10, tzinfo=UTC)
@@ -30,7 +31,8 @@ def event(id="e1", type=EventType.EMERGED, timestamp=None, **data):
 
 
 def close_window(store, dispatcher, *events, boundary=None):
-    placed = pa.table({"key": [-1], "node": [0], "is_copy": [False]})
+    boundary = boundary or events[-1].timestamp
+    placed = pa.table({"key": [-1], "window_end": [boundary], "node": [0], "is_copy": [False]})
     with store.writing() as session:
-        boundaries.commit(session, boundary or events[-1].timestamp, placed, {}, events)
+        boundaries.commit(session, [Outcome(boundary, placed, {}, list(events), warm_up_ended=False)], retired=0)
         dispatcher.enqueue(session, events)
