@@ -14,6 +14,7 @@ ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # More than any 512-token model reads. It spares the tokenizer the rest of a long text.
 MAX_CHARACTERS = 4000
+LARGEST = 63  # of a stored vector's values
 
 
 class Encoder(Protocol):
@@ -49,4 +50,4 @@ def quantise(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
     of threads, and before and after a restart.
     """
     largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), np.float32(1e-12))
-    return np.rint(vectors * (63 / largest)).astype(np.int8)
+    return np.rint(vectors * (LARGEST / largest)).astype(np.int8)

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.embedding import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from monitor.embedding import ENGLISH_MODEL, LARGEST, MULTILINGUAL_MODEL
 from state.records import Article, Embedding
-
-_LARGEST = 63  # what `monitor.runtime.products` multiplies exactly
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +65,6 @@ class Vectors:
         # Only the model itself can say how long its vectors are.
         self._length = self._length or self._embed([article]).shape[1]
         values = np.frombuffer(embedding.vector, np.int8)
-        if len(values) != self._length or values.min() < -_LARGEST or values.max() > _LARGEST or not values.any():
-            return f"They are not {self._length} whole numbers from -{_LARGEST} to {_LARGEST}, as those of {model} are"
+        if len(values) != self._length or values.min() < -LARGEST or values.max() > LARGEST or not values.any():
+            return f"They are not {self._length} whole numbers from -{LARGEST} to {LARGEST}, as those of {model} are"
         return None

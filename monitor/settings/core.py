@@ -12,6 +12,10 @@ TextPart = Literal["headline", "body", "both"]
 Sensitivity = Literal["low", "normal", "high"]
 
 
+def in_lower_case(choice: object) -> object:
+    return choice.strip().lower() if isinstance(choice, str) else choice
+
+
 class CoreSettings(BaseModel):
     state: Path = Field(Path("foreshock-state"), description="The folder that holds the store.")
     window: Annotated[str, AfterValidator(lambda text: str(Window.parse(text)))] | None = Field(
@@ -37,7 +41,4 @@ class CoreSettings(BaseModel):
         description="How many of the latest articles are clustered, from 1,000. Older ones stay stored and searchable.",
     )
 
-    @field_validator("engine", "text", "sensitivity", mode="before")
-    @classmethod
-    def _in_any_letter_case(cls, choice: object) -> object:
-        return choice.strip().lower() if isinstance(choice, str) else choice
+    _in_any_letter_case = field_validator("engine", "text", "sensitivity", mode="before")(in_lower_case)

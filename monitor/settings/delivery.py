@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 from pydantic_settings import NoDecode
 
+from monitor.settings.core import in_lower_case
 from state.records import EventType
 
 FormatName = Literal["json", "slack", "teams", "discord", "alertmanager"]
@@ -45,10 +46,6 @@ def listed_urls(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return json.loads(value) if value.lstrip().startswith("[") else re.split(r",?\s+|,(?=https?://)", value.strip())
-
-
-def in_lower_case(choice: Any) -> Any:
-    return choice.strip().lower() if isinstance(choice, str) else choice
 
 
 def _checked_names(endpoints: Any) -> Any:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from pydantic_settings import NoDecode
 
-from monitor.settings.delivery import in_lower_case, listed_urls
+from monitor.settings.core import in_lower_case
+from monitor.settings.delivery import listed_urls
 
 if TYPE_CHECKING:
     from connectors.parsing import Parser
